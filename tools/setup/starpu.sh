@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Builds StarPU 1.4 from Debian's source package. Debian's binary has no CUDA driver, stops at
+# four CPU workers and spins when idle.
+
+# build_starpu PREFIX [CUDA_DIR]: works in the current folder.
+build_starpu() {
+  local prefix=$1 cuda=${2:-} with_cuda=(--disable-cuda)
+  [[ -z $cuda ]] || with_cuda=(--with-cuda-dir="$cuda" --enable-maxcudadev=8)
+
+  debian13_apt source --download-only starpu
+  tar xf starpu_*.orig.tar.*
+  cd starpu-*/ || return
+
+  # CUDA 13 dropped cudaDeviceProp::computeMode; the mode that this line tests for is long gone.
+  sed -i 's/props\[devid\].computeMode == cudaComputeModeExclusive/0/' src/drivers/cuda/driver_cuda.c
+  # The first bus calibration resets every GPU, which would free a host model's device arrays.
+  sed -i '/^\tcudaDeviceReset();$/d' src/core/perfmodel/perfmodel_bus.c
+
+  # Blocking drivers let idle workers sleep. The default limits are those of the building machine.
+  ./configure --prefix="$prefix" "${with_cuda[@]}" --enable-blocking-drivers \
+    --enable-maxcpus=256 --enable-maxnumanodes=4 --enable-maxnodes=16 --enable-blas-lib=none \
+    --disable-{opencl,hip,mpi,fortran,openmp,papi,glpk,socl,starpufft,starpupy,parallel-worker,static} \
+    --disable-build-{tests,examples,doc} CFLAGS=-O2 \
+    ac_cv_lib_cusparse_cusparseCreate=no ac_cv_lib_cusolver_cusolverDnCreate=no
+  make -j"$(nproc)" -C src install
+  make install-data-am
+  mkdir -p "$prefix/share/starpu/perfmodels/sampling" # StarPU warns at each start without it
+}
