@@ -1,0 +1,37 @@
+// The blocked layout that every device uses: [block][row][point within the block], which is a host
+// model's (nproma, levels, blocks).
+#pragma once
+
+#include <cstdint>
+
+namespace taskrun {
+
+// Blocks are whole numbers of the widest SIMD group and of a CUDA warp.
+constexpr std::int64_t block_multiple = 32;
+
+constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+struct BlockRange {
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+
+  [[nodiscard]] std::int64_t size() const { return end - first; }
+  [[nodiscard]] bool overlaps(BlockRange other) const {
+    return first < other.end && other.first < end;
+  }
+};
+
+// The last block may end in padding, which kernels may compute but which means nothing.
+struct BlockLayout {
+  std::int64_t rows = 1;
+  std::int64_t points = 1;
+  std::int64_t width = 1;
+
+  [[nodiscard]] std::int64_t blocks() const { return divide_up(points, width); }
+  [[nodiscard]] std::int64_t block_elements() const { return rows * width; }
+  [[nodiscard]] std::int64_t index(std::int64_t row, std::int64_t point) const {
+    return (point / width * rows + row) * width + point % width;
+  }
+};
+
+}  // namespace taskrun

@@ -1,0 +1,149 @@
+// What a codelet declares. Graphs are checked and planned from this alone.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graphs/platform.hpp"
+
+namespace taskrun {
+
+enum class Precision { float32, float64 };
+// A `real` follows the run's precision. `float64` is for partial sums.
+enum class ElementType { real, integer, float64 };
+// `write` promises to set every element.
+enum class Access { read, write, read_write };
+// How far along the split dimension a port reads. Writes stay in the task's own tile.
+enum class Reach { own_tile, halo, whole };
+// What the values of a graph's input must satisfy, beyond being finite.
+enum class Rule { none, positive, increases_downward };
+
+struct Port {
+  std::string name;
+  Access access = Access::read;
+  // In a file's order; empty for a scalar. Without a value, any shape that all such ports share.
+  std::optional<std::vector<std::string>> dimensions{};
+  std::string unit{};  // empty: any
+  std::string description{};
+  ElementType type = ElementType::real;
+  Reach reach = Reach::own_tile;
+  int halo = 0;  // points on each side
+  Rule rule = Rule::none;
+  bool repeated = false;  // the last port may bind to any number of buffers
+  std::string dataset{};  // its usual name in files, if that is not `name`
+};
+
+enum class ValueType { real, integer, boolean };
+
+struct Range {
+  double min = -std::numeric_limits<double>::infinity();
+  double max = std::numeric_limits<double>::infinity();
+  bool excludes_min = false;
+};
+
+struct Parameter {
+  std::string name;
+  std::optional<double> default_value{};
+  std::string help{};
+  ValueType type = ValueType::real;
+  Range range{};
+  // A constant becomes a parameter of every graph that uses the codelet. Input files hold either
+  // all of a codelet's constants or none.
+  bool constant = false;
+};
+
+// A dimension whose size the codelet fixes: `plus`, or that much more than `base`.
+struct FixedSize {
+  std::string dimension;
+  std::string base;
+  int plus = 0;
+};
+
+// A buffer is `rows` arrays along its split dimension, which has `points`.
+struct Extent {
+  std::int64_t rows = 1;
+  std::int64_t points = 1;
+};
+
+// One use of a codelet, with its numbers known.
+struct Call {
+  std::span<const double> arguments;  // in the order of the parameters
+  std::span<const Extent> extents;    // in the order of the ports
+  Precision precision;
+};
+
+struct Cost {
+  double flops = 0;
+  double bytes = 0;
+  double parallelism = 1;  // items that can run side by side
+};
+
+class Kernel;
+struct KernelSetup;
+
+struct Implementation {
+  DeviceKind kind;
+  std::unique_ptr<Kernel> (*prepare)(const KernelSetup&);
+};
+
+// A reduction runs as two tasks, so that its sums do not depend on tiles or threads: `partial`
+// writes one double for each block, and `total` adds those in a fixed tree.
+struct Reduction {
+  std::string partial;
+  std::string total;
+};
+
+struct Codelet {
+  std::string name;
+  std::string description{};
+  std::vector<Port> ports{};
+  std::vector<Parameter> parameters{};
+  std::vector<FixedSize> fixed_sizes{};
+  // Before the call, `cost` holds the bytes of all ports and one item for each element.
+  void (*cost)(const Call&, Cost& cost) = nullptr;
+  // Gives what is wrong with the call, or nothing.
+  std::string (*validate)(const Call&) = nullptr;
+  std::vector<Implementation> implementations{};
+  // A fused variant stands in for this run of codelets. It shares their names for ports and
+  // parameters, and lacks the ports that only pass between them.
+  std::vector<std::string> replaces{};
+  std::optional<Reduction> reduction{};
+  bool in_place = false;    // it may write a buffer that it also reads
+  bool keeps_unit = false;  // all its ports have one unit
+  bool internal = false;    // graphs cannot name it
+
+  [[nodiscard]] const Port& port(size_t binding) const {
+    return ports[std::min(binding, ports.size() - 1)];
+  }
+  [[nodiscard]] const Implementation* implementation(DeviceKind kind) const {
+    for (const Implementation& candidate : implementations)
+      if (candidate.kind == kind) return &candidate;
+    return nullptr;
+  }
+};
+
+// Graphs point into their catalog, which must outlive them.
+using Catalog = std::map<std::string, Codelet, std::less<>>;
+
+inline void add(Catalog& catalog, Codelet codelet) {
+  const std::string name = codelet.name;
+  catalog.insert_or_assign(name, std::move(codelet));
+}
+
+constexpr std::int64_t element_bytes(ElementType type, Precision precision) {
+  const bool wide = type == ElementType::float64 ||
+                    (type == ElementType::real && precision == Precision::float64);
+  return wide ? 8 : 4;
+}
+
+constexpr std::string_view name_of(Precision precision) {
+  return precision == Precision::float64 ? "double" : "single";
+}
+
+}  // namespace taskrun

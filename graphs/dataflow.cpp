@@ -1,0 +1,111 @@
+#include "graphs/dataflow.hpp"
+
+#include <algorithm>
+
+namespace taskrun {
+namespace {
+
+// Follows which buffers hold values.
+class Contents {
+ public:
+  explicit Contents(const Problem& problem) : problem_(problem), filled_(problem.buffers.size()) {}
+
+  void fill(int buffer) { filled_[buffer] = true; }
+  [[nodiscard]] bool filled(int buffer) const { return filled_[buffer]; }
+
+  void follow(const std::vector<Step>& steps) {
+    for (const Step& step : steps) {
+      if (step.is_loop())
+        follow(problem_.loops[step.index]);
+      else
+        follow(problem_.tasks[step.index]);
+    }
+  }
+
+ private:
+  void follow(const Task& task) {
+    for (size_t i = 0; i < task.buffers.size(); ++i)
+      if (task.codelet->port(i).access != Access::write && !filled(task.buffers[i]))
+        refuse(task.place, "{} reads buffer '{}' before anything has written it",
+               task.codelet->name, problem_.buffers[task.buffers[i]].name);
+    for (size_t i = 0; i < task.buffers.size(); ++i)
+      if (task.codelet->port(i).access != Access::read) fill(task.buffers[i]);
+  }
+
+  // Without rotation one pass shows everything. With it, the states come round after a few.
+  void follow(const Loop& loop) {
+    if (loop.until >= 0) refuse_if_never_written(loop);
+    if (!rotates(loop)) {
+      follow(loop.steps);
+      return;
+    }
+    std::vector<std::vector<bool>> after;  // each iteration
+    while (std::ssize(after) < loop.count) {
+      follow(loop.steps);
+      for (const std::vector<int>& rotation : loop.rotations)
+        for (size_t i = 1; i < rotation.size(); ++i)
+          std::vector<bool>::swap(filled_[rotation[i - 1]], filled_[rotation[i]]);
+      const auto first = std::find(after.begin(), after.end(), filled_) - after.begin();
+      if (const auto period = std::ssize(after) - first; period > 0) {
+        filled_ = after[first + (loop.count - 1 - first) % period];
+        break;
+      }
+      after.push_back(filled_);
+    }
+    if (loop.until < 0) return;
+    for (const std::vector<bool>& state : after)  // the loop may end after any iteration
+      for (size_t buffer = 0; buffer < state.size(); ++buffer)
+        filled_[buffer] = filled_[buffer] && state[buffer];
+  }
+
+  [[nodiscard]] bool rotates(const Loop& loop) const {
+    return !loop.rotations.empty() ||
+           std::any_of(loop.steps.begin(), loop.steps.end(), [this](const Step& step) {
+             return step.is_loop() && rotates(problem_.loops[step.index]);
+           });
+  }
+
+  void refuse_if_never_written(const Loop& loop) const {
+    bool written = false;
+    problem_.for_each_task(loop.steps, [&](int index, double) {
+      const Task& task = problem_.tasks[index];
+      for (size_t i = 0; i < task.buffers.size(); ++i)
+        written |= task.buffers[i] == loop.until && task.codelet->port(i).access != Access::read;
+    });
+    if (!written)
+      refuse(loop.place, "the loop waits for '{}', which none of its tasks writes",
+             problem_.buffers[loop.until].name);
+  }
+
+  const Problem& problem_;
+  std::vector<bool> filled_;
+};
+
+}  // namespace
+
+void check_dataflow(const Problem& problem) {
+  Contents(problem).follow(problem.standard_case);
+  Contents contents(problem);
+  for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
+    if (problem.buffers[buffer].is_input) contents.fill(buffer);
+  contents.follow(problem.steps);
+  for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
+    if (problem.buffers[buffer].is_output && !contents.filled(buffer))
+      refuse(problem.buffers[buffer].place, "nothing writes the output '{}'",
+             problem.buffers[buffer].name);
+}
+
+void check_standard_case(const Problem& problem) {
+  Contents contents(problem);
+  contents.follow(problem.standard_case);
+  for (const Step& step : problem.standard_case)
+    if (const Task& task = problem.tasks[step.index]; !task.codelet->implementation(DeviceKind::cpu))
+      refuse(task.place, "a standard case runs on the CPU, and {} cannot", task.codelet->name);
+  for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
+    if (problem.buffers[buffer].is_input && !contents.filled(buffer))
+      refuse(problem.buffers[buffer].place,
+             "input '{}' needs --input FILE, since the graph's standard_case does not fill it",
+             problem.buffers[buffer].name);
+}
+
+}  // namespace taskrun

@@ -1,0 +1,172 @@
+#include "graphs/expression.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+
+#include "graphs/error.hpp"
+
+namespace taskrun {
+
+class Expression::Parser {
+ public:
+  Parser(std::string_view text, const Lookup& lookup) : text_(text), rest_(text), lookup_(lookup) {}
+
+  std::vector<Term> parse() && {
+    sum();
+    if (!rest_.empty()) fail("an operator");
+    return std::move(postfix_);
+  }
+
+ private:
+  static constexpr int deepest = 100;
+
+  [[noreturn]] void fail(std::string_view wanted) const {
+    if (rest_.empty()) throw InputError("'{}' ends where {} should follow", text_, wanted);
+    throw InputError("'{}' has '{}' where {} should stand", text_, rest_, wanted);
+  }
+
+  bool take(char symbol) {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t"), rest_.size()));
+    if (!rest_.starts_with(symbol)) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  void expect(char symbol) {
+    if (!take(symbol)) fail(fmt::format("'{}'", symbol));
+  }
+
+  void sum() {
+    product();
+    for (bool add = false; (add = take('+')) || take('-');) {
+      product();
+      postfix_.push_back({add ? Op::add : Op::subtract});
+    }
+  }
+
+  void product() {
+    factor();
+    for (bool multiply = false; (multiply = take('*')) || take('/');) {
+      factor();
+      postfix_.push_back({multiply ? Op::multiply : Op::divide});
+    }
+  }
+
+  void factor() {
+    if (++depth_ > deepest) throw InputError("an expression nests deeper than {}", deepest);
+    if (take('(')) {
+      sum();
+      expect(')');
+    } else if (take('-')) {
+      factor();
+      postfix_.insert(postfix_.end(), {{Op::number, -1}, {Op::multiply}});
+    } else if (take('+')) {
+      factor();
+    } else if (const std::string_view name = take_name(); !name.empty()) {
+      named(name);
+    } else {
+      double value = 0;
+      const auto parsed = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
+      if (parsed.ec != std::errc{}) fail("a number or a parameter");
+      rest_.remove_prefix(parsed.ptr - rest_.data());
+      postfix_.push_back({Op::number, value});
+    }
+    --depth_;
+  }
+
+  std::string_view take_name() {
+    const auto* end = std::find_if(rest_.begin(), rest_.end(), [](unsigned char letter) {
+      return std::isalnum(letter) == 0 && letter != '_';
+    });
+    if (end == rest_.begin() || std::isdigit(static_cast<unsigned char>(rest_[0])) != 0) return {};
+    const std::string_view name(rest_.data(), end - rest_.begin());
+    rest_.remove_prefix(name.size());
+    return name;
+  }
+
+  void named(std::string_view name) {
+    if (take('(')) {
+      call(name);
+    } else if (name == "true" || name == "True" || name == "TRUE") {
+      postfix_.push_back({Op::number, 1});
+    } else if (name == "false" || name == "False" || name == "FALSE") {
+      postfix_.push_back({Op::number, 0});
+    } else {
+      postfix_.push_back({Op::parameter, static_cast<double>(lookup_(name))});
+    }
+  }
+
+  void call(std::string_view name) {
+    if (name != "min" && name != "max" && name != "floor")
+      throw InputError("there is no function '{}'{}", name,
+                       suggestion(name, {"min", "max", "floor"}));
+    sum();
+    if (name != "floor") {
+      expect(',');
+      sum();
+    }
+    expect(')');
+    postfix_.push_back({name == "floor" ? Op::floor : name == "min" ? Op::min : Op::max});
+  }
+
+  std::string_view text_, rest_;
+  const Lookup& lookup_;
+  std::vector<Term> postfix_;
+  int depth_ = 0;
+};
+
+Expression Expression::parse(std::string_view text, const Lookup& lookup) {
+  Expression expression;
+  expression.postfix_ = Parser(text, lookup).parse();
+  return expression;
+}
+
+Expression Expression::number(double value) {
+  Expression expression;
+  expression.postfix_ = {{Op::number, value}};
+  return expression;
+}
+
+Expression Expression::parameter(int index) {
+  Expression expression;
+  expression.postfix_ = {{Op::parameter, static_cast<double>(index)}};
+  return expression;
+}
+
+Expression Expression::plus(double value) const {
+  Expression sum = *this;
+  sum.postfix_.insert(sum.postfix_.end(), {{Op::number, value}, {Op::add}});
+  return sum;
+}
+
+double Expression::evaluate(std::span<const double> parameters) const {
+  std::vector<double> stack;
+  const auto combine = [&stack](auto operation) {
+    const double right = stack.back();
+    stack.pop_back();
+    stack.back() = operation(stack.back(), right);
+  };
+  for (const Term& term : postfix_) {
+    switch (term.op) {
+      case Op::number: stack.push_back(term.operand); break;
+      case Op::parameter: stack.push_back(parameters[static_cast<size_t>(term.operand)]); break;
+      case Op::add: combine(std::plus()); break;
+      case Op::subtract: combine(std::minus()); break;
+      case Op::multiply: combine(std::multiplies()); break;
+      case Op::divide: combine(std::divides()); break;
+      case Op::min: combine([](double a, double b) { return std::min(a, b); }); break;
+      case Op::max: combine([](double a, double b) { return std::max(a, b); }); break;
+      case Op::floor: stack.back() = std::floor(stack.back()); break;
+    }
+  }
+  return stack.back();
+}
+
+std::optional<int> Expression::bare_parameter() const {
+  if (postfix_.size() != 1 || postfix_[0].op != Op::parameter) return std::nullopt;
+  return static_cast<int>(postfix_[0].operand);
+}
+
+}  // namespace taskrun

@@ -1,0 +1,116 @@
+// A checked graph: every name is resolved, includes are spliced in, and every buffer has its
+// shape, type and unit. Sizes are still expressions; problem.hpp gives them numbers.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphs/codelet.hpp"
+#include "graphs/error.hpp"
+#include "graphs/expression.hpp"
+#include "graphs/graph_file.hpp"
+
+namespace taskrun {
+
+struct Buffer {
+  std::string name;
+  std::string dataset{};  // its name in files
+  std::string description{};
+  std::string unit{};
+  std::vector<int> dimensions{};  // the last is the split dimension
+  ElementType type = ElementType::real;
+  Rule rule = Rule::none;
+  bool is_input = false;
+  bool is_output = false;
+  bool one_per_block = false;  // partial sums: an element for each block, not each point
+  double double_tolerance = 1e-11;
+  double single_tolerance = 1e-3;
+  Place place{};
+
+  // -1 for a scalar.
+  [[nodiscard]] int split_dimension() const { return dimensions.empty() ? -1 : dimensions.back(); }
+};
+
+// An index into the tasks or the loops of a graph or problem.
+struct Step {
+  enum class Kind { task, loop };
+  Kind kind;
+  int index;
+
+  [[nodiscard]] bool is_loop() const { return kind == Kind::loop; }
+};
+
+struct Graph {
+  struct Parameter {
+    std::string name;
+    ValueType type = ValueType::real;
+    Expression value{};
+    std::string default_text{};
+    Range range{};
+    std::string help{};
+    std::string dataset{};
+    bool settable = true;  // false where an include has set it
+    const Codelet* constant_of = nullptr;
+    Place place{};
+  };
+
+  struct Dimension {
+    std::string name;
+    Expression size{};
+    bool repeats = false;
+    std::string dataset{};
+    Place place{};
+  };
+
+  // A size that a codelet or an included graph needs a dimension to have.
+  struct SizeRule {
+    int dimension;
+    Expression size;
+    Place place;
+  };
+
+  struct Task {
+    const Codelet* codelet = nullptr;
+    std::vector<int> buffers{};           // in the order of the ports
+    std::vector<Expression> arguments{};  // in the order of the parameters
+    std::string device{};
+    double tolerance = 0;
+    Place place{};
+  };
+
+  struct Loop {
+    Expression count{};
+    int until = -1;  // a buffer
+    Expression below{};
+    std::vector<std::vector<int>> rotations{};
+    std::vector<Step> steps{};
+    Place place{};
+  };
+
+  std::string name;
+  std::string description;
+  std::vector<Parameter> parameters;  // each depends on earlier ones only
+  std::vector<Dimension> dimensions;
+  std::vector<SizeRule> size_rules;
+  std::vector<Buffer> buffers;
+  std::vector<Task> tasks;
+  std::vector<Loop> loops;
+  std::vector<Step> steps;
+  std::vector<Step> standard_case;
+  std::vector<std::shared_ptr<const GraphFile>> files;  // the first is the graph's own
+
+  // Such as "[level, column]".
+  [[nodiscard]] std::string shape_text(const std::vector<int>& shape) const;
+};
+
+// Throws InputError at the first fault.
+Graph check_graph(std::shared_ptr<const GraphFile> file, const Catalog& catalog);
+
+template <class... Args>
+[[noreturn]] void refuse(const Place& place, fmt::format_string<Args...> cause, Args&&... args) {
+  throw InputError("{}: {}", place.text(), fmt::format(cause, std::forward<Args>(args)...));
+}
+
+}  // namespace taskrun

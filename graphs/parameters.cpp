@@ -1,0 +1,132 @@
+#include "graphs/parameters.hpp"
+
+#include <cmath>
+#include <map>
+#include <set>
+
+namespace taskrun {
+namespace {
+
+using Given = std::map<int, InputFacts::Scalar>;
+
+int find_settable(const Graph& graph, const std::string& name, const std::string& origin) {
+  std::vector<std::string> known;
+  for (int i = 0; i < std::ssize(graph.parameters); ++i) {
+    const Graph::Parameter& parameter = graph.parameters[i];
+    if (!parameter.settable) continue;
+    if (parameter.name == name || (parameter.dataset == name && !name.empty())) return i;
+    known.push_back(parameter.name);
+    if (!parameter.dataset.empty() && parameter.dataset != parameter.name)
+      known.push_back(parameter.dataset);
+  }
+  throw InputError("{}: {} has no parameter '{}'{}", origin, graph.name, name,
+                   suggestion(name, known));
+}
+
+void take_assignments(const Graph& graph, const std::vector<std::string>& assignments,
+                      Given& given) {
+  for (const std::string& assignment : assignments) {
+    const std::string origin = "--set " + assignment;
+    const size_t equals = assignment.find('=');
+    if (equals == std::string::npos) throw InputError("{}: write NAME=VALUE", origin);
+    const int index = find_settable(graph, assignment.substr(0, equals), origin);
+    try {
+      const Expression value = Expression::parse(
+          std::string_view(assignment).substr(equals + 1),
+          [](std::string_view name) -> int { throw InputError("'{}' is no number", name); });
+      given.insert_or_assign(index, InputFacts::Scalar{value.evaluate({}), origin});
+    } catch (const InputError& error) {
+      throw InputError("{}: {}", origin, error.what());
+    }
+  }
+}
+
+std::optional<InputFacts::Scalar> size_in_files(const Graph& graph, int dimension,
+                                                const InputFacts& inputs) {
+  if (const std::string& dataset = graph.dimensions[dimension].dataset; !dataset.empty())
+    if (auto stated = inputs.scalar(dataset)) return stated;
+  for (const Buffer& buffer : graph.buffers) {
+    const auto shape = buffer.is_input ? inputs.shape(buffer.dataset) : std::nullopt;
+    if (!shape || shape->sizes.size() != buffer.dimensions.size()) continue;
+    for (size_t axis = 0; axis < buffer.dimensions.size(); ++axis)
+      if (buffer.dimensions[axis] == dimension)
+        return InputFacts::Scalar{static_cast<double>(shape->sizes[axis]), shape->origin};
+  }
+  return std::nullopt;
+}
+
+void take_from_files(const Graph& graph, const InputFacts& inputs, Given& given) {
+  for (const Buffer& buffer : graph.buffers)
+    if (buffer.is_input && !inputs.shape(buffer.dataset))
+      throw InputError("{}", inputs.missing(buffer.dataset));
+
+  for (int dimension = 0; dimension < std::ssize(graph.dimensions); ++dimension) {
+    const auto parameter = graph.dimensions[dimension].size.bare_parameter();
+    if (!parameter || !graph.parameters[*parameter].settable) continue;
+    if (auto size = size_in_files(graph, dimension, inputs)) given.emplace(*parameter, *size);
+  }
+
+  std::set<const Codelet*> with_constants;
+  for (int i = 0; i < std::ssize(graph.parameters); ++i) {
+    const Graph::Parameter& parameter = graph.parameters[i];
+    if (parameter.dataset.empty() || given.contains(i)) continue;
+    if (auto scalar = inputs.scalar(parameter.dataset)) {
+      given.emplace(i, *scalar);
+      with_constants.insert(parameter.constant_of);
+    }
+  }
+  for (int i = 0; i < std::ssize(graph.parameters); ++i) {
+    const Graph::Parameter& parameter = graph.parameters[i];
+    if (parameter.dataset.empty() || given.contains(i)) continue;
+    if (parameter.constant_of == nullptr || with_constants.contains(parameter.constant_of))
+      throw InputError("{} (or give it with --set {}=VALUE)", inputs.missing(parameter.dataset),
+                       parameter.name);
+  }
+}
+
+}  // namespace
+
+std::string ParameterValues::origin_of(const Expression& expression) const {
+  const auto parameter = expression.bare_parameter();
+  if (!parameter || origins[*parameter].empty()) return "";
+  return fmt::format(" (from {})", origins[*parameter]);
+}
+
+std::string violation(double value, ValueType type, const Range& range) {
+  constexpr double largest_exact_integer = 0x1p53;
+  if (!std::isfinite(value)) return "must be a finite number";
+  if (range.min == range.max && value != range.min)
+    return type == ValueType::boolean ? fmt::format("only {} is supported", range.min != 0)
+                                      : fmt::format("only {} is supported", range.min);
+  if (type == ValueType::boolean && value != 0 && value != 1) return "must be true or false";
+  if (type == ValueType::integer && value != std::floor(value)) return "must be a whole number";
+  if (type == ValueType::integer && std::abs(value) > largest_exact_integer) return "is too large";
+  if (range.excludes_min && value <= range.min) return fmt::format("must be above {}", range.min);
+  if (value < range.min) return fmt::format("must be at least {}", range.min);
+  if (value > range.max) return fmt::format("must be at most {}", range.max);
+  return "";
+}
+
+ParameterValues evaluate_parameters(const Graph& graph, const std::vector<std::string>& assignments,
+                                    const InputFacts* inputs) {
+  Given given;
+  take_assignments(graph, assignments, given);
+  if (inputs != nullptr) take_from_files(graph, *inputs, given);
+
+  ParameterValues result;
+  for (int i = 0; i < std::ssize(graph.parameters); ++i) {
+    const Graph::Parameter& parameter = graph.parameters[i];
+    const auto found = given.find(i);
+    const bool is_given = found != given.end();
+    const double value = is_given ? found->second.value : parameter.value.evaluate(result.values);
+    if (const std::string fault = violation(value, parameter.type, parameter.range); !fault.empty())
+      throw InputError("{}: {} is {}, but {}",
+                       is_given ? found->second.origin : parameter.place.text(), parameter.name,
+                       value, fault);
+    result.values.push_back(value);
+    result.origins.push_back(is_given ? found->second.origin : "");
+  }
+  return result;
+}
+
+}  // namespace taskrun

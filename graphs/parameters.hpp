@@ -1,0 +1,47 @@
+// Gives each parameter of a graph its value: from --set, else from the input files, else its default.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphs/graph.hpp"
+
+namespace taskrun {
+
+// What the input files say, without their arrays.
+class InputFacts {
+ public:
+  struct Scalar {
+    double value;
+    std::string origin;  // file and dataset
+  };
+  struct Shape {
+    std::vector<std::int64_t> sizes;
+    std::string origin;
+  };
+
+  virtual ~InputFacts() = default;
+  [[nodiscard]] virtual std::optional<Scalar> scalar(const std::string& dataset) const = 0;
+  [[nodiscard]] virtual std::optional<Shape> shape(const std::string& dataset) const = 0;
+  // The start of a message about a dataset that none of the files has.
+  [[nodiscard]] virtual std::string missing(const std::string& dataset) const = 0;
+};
+
+struct ParameterValues {
+  std::vector<double> values;
+  std::vector<std::string> origins;  // empty for a default
+
+  // Such as " (from input.h5: KLEV)", if the expression is one parameter that somebody set.
+  [[nodiscard]] std::string origin_of(const Expression& expression) const;
+};
+
+// Each assignment is "name=value". `inputs` is null when there are no files.
+ParameterValues evaluate_parameters(const Graph& graph, const std::vector<std::string>& assignments,
+                                    const InputFacts* inputs);
+
+// What is wrong with a value, such as "must be at least 1", or nothing.
+std::string violation(double value, ValueType type, const Range& range);
+
+}  // namespace taskrun

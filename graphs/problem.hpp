@@ -1,0 +1,86 @@
+// A graph with its numbers: sizes, arguments, loop counts and costs.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "graphs/graph.hpp"
+#include "graphs/parameters.hpp"
+
+namespace taskrun {
+
+struct Task {
+  const Codelet* codelet = nullptr;
+  std::vector<int> buffers{};
+  std::vector<double> arguments{};
+  std::string device{};
+  double tolerance = 0;
+  Place place{};
+  int dimension = -1;  // along which it can be split, or -1
+  Cost cost{};
+};
+
+struct Loop {
+  std::int64_t count = 1;  // at least 1
+  int until = -1;          // a scalar buffer
+  double below = 0;
+  std::vector<std::vector<int>> rotations{};
+  std::vector<Step> steps{};
+  Place place{};
+};
+
+struct Dimension {
+  std::string name;
+  std::int64_t size = 1;
+  bool repeats = false;
+  std::string dataset{};
+  std::string origin{};  // such as " (from input.h5: KLEV)"
+};
+
+struct Problem {
+  std::string name;
+  Precision precision = Precision::float64;
+  std::vector<std::pair<std::string, double>> parameters;  // without the codelets' constants
+  std::vector<Dimension> dimensions;
+  std::vector<Buffer> buffers;
+  std::vector<Task> tasks;  // some may no longer be among the steps
+  std::vector<Loop> loops;
+  std::vector<Step> steps;
+  std::vector<Step> standard_case;  // empty if files fill the inputs
+  std::vector<std::shared_ptr<const GraphFile>> files;
+
+  [[nodiscard]] Extent extent(int buffer) const;
+  [[nodiscard]] std::vector<Extent> extents(const Task& task) const;
+  [[nodiscard]] std::int64_t element_bytes(int buffer) const {
+    return taskrun::element_bytes(buffers[buffer].type, precision);
+  }
+  // Without padding.
+  [[nodiscard]] double bytes(int buffer) const;
+
+  // Works out the task's dimension and cost, and refuses arguments that the codelet does not take.
+  Step add_task(Task task);
+
+  // Calls visit(task index, times that it runs at most) for each task among `among`.
+  template <class Visit>
+  void for_each_task(const std::vector<Step>& among, const Visit& visit, double times = 1) const {
+    for (const Step& step : among) {
+      if (step.is_loop())
+        for_each_task(loops[step.index].steps, visit,
+                      times * static_cast<double>(loops[step.index].count));
+      else
+        visit(step.index, times);
+    }
+  }
+};
+
+struct ProblemSettings {
+  std::vector<std::string> assignments{};  // "name=value"
+  Precision precision = Precision::float64;
+  const InputFacts* inputs = nullptr;
+};
+
+// Throws InputError. Loops that never run are dropped, and reductions become their two tasks.
+Problem make_problem(const Graph& graph, const Catalog& catalog, const ProblemSettings& settings);
+
+}  // namespace taskrun

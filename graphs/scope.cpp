@@ -1,0 +1,233 @@
+#include "graphs/scope.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+namespace taskrun {
+namespace {
+
+void require_name(const std::string& name, const Place& place) {
+  const bool letters = std::all_of(name.begin(), name.end(), [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  });
+  if (name.empty()) refuse(place, "the name is missing");
+  if (!letters || std::isdigit(static_cast<unsigned char>(name[0])) != 0)
+    refuse(place, "'{}' is no name: use letters, digits and '_', and no digit first", name);
+}
+
+template <class Declarations>
+void require_distinct_names(const Scope& scope, const Declarations& declarations) {
+  std::set<std::string_view> seen;
+  for (const auto& declaration : declarations) {
+    require_name(declaration.name(), scope.place(declaration));
+    if (!seen.insert(declaration.name()).second)
+      refuse(scope.place(declaration), "'{}' is declared twice", declaration.name());
+  }
+}
+
+int find_dimension(const Graph& graph, const std::string& name) {
+  const auto found = std::find_if(graph.dimensions.begin(), graph.dimensions.end(),
+                                  [&](const auto& dimension) { return dimension.name == name; });
+  return found == graph.dimensions.end() ? -1 : static_cast<int>(found - graph.dimensions.begin());
+}
+
+std::string trimmed(const std::string& text) {
+  const size_t first = text.find_first_not_of(" \t");
+  if (first == std::string::npos) return "";
+  return text.substr(first, text.find_last_not_of(" \t") + 1 - first);
+}
+
+void require_one_of(const std::string& name, const std::vector<std::string>& known,
+                    const Place& place, const GraphFile& file, std::string_view what) {
+  if (std::find(known.begin(), known.end(), name) == known.end())
+    refuse(place, "{} has no {} '{}'{}", file.name(), what, name, suggestion(name, known));
+}
+
+}  // namespace
+
+std::pair<std::string, std::string> split_assignment(const std::string& text, const Place& place) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos) refuse(place, "'{}' should have the form name=value", text);
+  return {trimmed(text.substr(0, equals)), trimmed(text.substr(equals + 1))};
+}
+
+Scope::Scope(Graph& graph, Shapes& shapes, const GraphFile& file)
+    : graph_(graph), shapes_(shapes), file_(file) {
+  declare_all();
+}
+
+Scope::Scope(Scope& parent, const schema::Include& include, const GraphFile& file,
+             std::string prefix)
+    : graph_(parent.graph_),
+      shapes_(parent.shapes_),
+      file_(file),
+      parent_(&parent),
+      prefix_(std::move(prefix)),
+      include_place_(parent.place(include)) {
+  take_from_include(include);
+  share_dimensions();
+  declare_all();
+}
+
+int Scope::buffer(const std::string& name, const Place& place) const {
+  const auto found = buffers_.find(name);
+  if (found == buffers_.end())
+    refuse(place, "there is no buffer '{}'{}", name, suggestion(name, names_of(buffers_)));
+  return found->second;
+}
+
+Expression Scope::expression(std::string_view text, const Place& place,
+                             std::string_view field) const {
+  if (text.empty()) refuse(place, "'{}' is missing", field);
+  try {
+    return Expression::parse(text, [this](std::string_view name) {
+      const auto found = parameters_.find(std::string(name));
+      if (found != parameters_.end()) return found->second;
+      throw InputError("there is no parameter '{}'{}", name,
+                       suggestion(name, names_of(parameters_)));
+    });
+  } catch (const InputError& error) {
+    refuse(place, "{}: {}", field, error.what());
+  }
+}
+
+void Scope::declare_all() {
+  const schema::Graph& message = file_.message();
+  require_distinct_names(*this, message.parameters());
+  require_distinct_names(*this, message.dimensions());
+  require_distinct_names(*this, message.buffers());
+  for (const auto& parameter : message.parameters()) declare(parameter);
+  for (const auto& dimension : message.dimensions()) declare(dimension);
+  for (const std::string& name : message.inputs()) declare_port(name, true);
+  for (const std::string& name : message.outputs()) declare_port(name, false);
+  for (const auto& buffer : message.buffers()) declare(buffer);
+}
+
+void Scope::take_from_include(const schema::Include& include) {
+  const schema::Graph& message = file_.message();
+  std::vector<std::string> parameters;
+  for (const auto& parameter : message.parameters()) parameters.push_back(parameter.name());
+  for (const std::string& text : include.set()) {
+    const auto [name, value] = split_assignment(text, include_place_);
+    require_one_of(name, parameters, include_place_, file_, "parameter");
+    if (!set_by_include_.emplace(name, parent_->expression(value, include_place_, name)).second)
+      refuse(include_place_, "'{}' is set twice", name);
+  }
+
+  std::vector<std::string> ports(message.inputs().begin(), message.inputs().end());
+  ports.insert(ports.end(), message.outputs().begin(), message.outputs().end());
+  for (const std::string& text : include.bind()) {
+    const auto [name, target] = split_assignment(text, include_place_);
+    require_one_of(name, ports, include_place_, file_, "input or output");
+    if (!buffers_.emplace(name, parent_->buffer(target, include_place_)).second)
+      refuse(include_place_, "'{}' is bound twice", name);
+  }
+}
+
+// Dimensions of one name are one dimension, so a parameter that is just a size follows it.
+void Scope::share_dimensions() {
+  for (const auto& dimension : file_.message().dimensions())
+    if (const int shared = find_dimension(graph_, dimension.name()); shared >= 0)
+      set_by_include_.emplace(trimmed(dimension.size()), graph_.dimensions[shared].size);
+}
+
+void Scope::declare(const schema::Parameter& parameter) {
+  const Place here = place(parameter);
+  if (!schema::Parameter::Type_IsValid(parameter.type())) refuse(here, "the type is unknown");
+  Graph::Parameter result{
+      .name = prefix_ + parameter.name(),
+      .type = parameter.type() == schema::Parameter::INTEGER   ? ValueType::integer
+              : parameter.type() == schema::Parameter::BOOLEAN ? ValueType::boolean
+                                                               : ValueType::real,
+      .value = expression(parameter.default_(), here, "default"),
+      .default_text = parameter.default_(),
+      .help = parameter.help(),
+      .dataset = parameter.dataset(),
+      .place = here};
+  if (parameter.has_min()) result.range.min = parameter.min();
+  if (parameter.has_max()) result.range.max = parameter.max();
+  if (!(result.range.min <= result.range.max)) refuse(here, "'min' is not at or below 'max'");
+  if (const auto set = set_by_include_.find(parameter.name()); set != set_by_include_.end()) {
+    result.value = set->second;
+    result.settable = false;
+    result.dataset.clear();
+    result.place = include_place_;
+  }
+  parameters_[parameter.name()] = static_cast<int>(graph_.parameters.size());
+  graph_.parameters.push_back(std::move(result));
+}
+
+void Scope::declare(const schema::Dimension& dimension) {
+  Expression size = expression(dimension.size(), place(dimension), "size");
+  if (const int shared = find_dimension(graph_, dimension.name()); shared >= 0) {
+    graph_.size_rules.push_back({shared, std::move(size), include_place_});
+    return;
+  }
+  // A size that an include hands down stays the includer's parameter, so that files can set it.
+  if (const auto bare = size.bare_parameter(); bare && !graph_.parameters[*bare].settable)
+    size = graph_.parameters[*bare].value;
+  graph_.dimensions.push_back({dimension.name(), std::move(size), dimension.repeats(),
+                               dimension.dataset(), place(dimension)});
+}
+
+int Scope::find_or_add_buffer(const std::string& name, const Place& place) {
+  const auto [entry, is_new] = buffers_.emplace(name, graph_.buffers.size());
+  if (is_new) graph_.buffers.push_back({.name = prefix_ + name, .place = place});
+  return entry->second;
+}
+
+// An included graph's input that nobody provides becomes an input of the whole graph; such an
+// output becomes a temporary.
+void Scope::declare_port(const std::string& name, bool is_input) {
+  const Place here = place(file_.message());
+  require_name(name, here);
+  if (parent_ == nullptr) {
+    Buffer& buffer = graph_.buffers[find_or_add_buffer(name, here)];
+    (is_input ? buffer.is_input : buffer.is_output) = true;
+    return;
+  }
+  if (buffers_.contains(name)) return;
+  if (is_input && !parent_->buffers_.contains(name)) parent_->declare_port(name, true);
+  const auto shared = parent_->buffers_.find(name);
+  if (shared != parent_->buffers_.end())
+    buffers_[name] = shared->second;
+  else
+    find_or_add_buffer(name, here);
+}
+
+void Scope::declare(const schema::Buffer& buffer) {
+  const Place here = place(buffer);
+  const int index = find_or_add_buffer(buffer.name(), here);
+  const std::string who = "this declaration";
+
+  std::vector<int> dimensions;
+  for (const std::string& name : buffer.dimensions()) {
+    dimensions.push_back(find_dimension(graph_, name));
+    if (dimensions.back() < 0)
+      refuse(here, "there is no dimension '{}'{}", name,
+             suggestion(name, names_of(graph_.dimensions)));
+  }
+  if (!dimensions.empty()) shapes_.require_dimensions(index, dimensions, here, who);
+  if (!schema::Buffer::Type_IsValid(buffer.type())) refuse(here, "the type is unknown");
+  if (buffer.type() != schema::Buffer::FROM_CODELET) {
+    const bool integer = buffer.type() == schema::Buffer::INTEGER;
+    shapes_.require_type(index, integer ? ElementType::integer : ElementType::real, here, who);
+  }
+  shapes_.require_unit(index, buffer.unit(), here, who);
+
+  // What the includer has said stands.
+  Buffer& result = graph_.buffers[index];
+  const Buffer untouched{.name = ""};
+  if (result.place.part == &file_.message()) result.place = here;
+  if (result.description.empty()) result.description = buffer.description();
+  if (result.dataset.empty() && result.name == buffer.name()) result.dataset = buffer.dataset();
+  if (!(buffer.double_tolerance() >= 0 && buffer.single_tolerance() >= 0))
+    refuse(here, "a tolerance cannot be negative");
+  if (buffer.has_double_tolerance() && result.double_tolerance == untouched.double_tolerance)
+    result.double_tolerance = buffer.double_tolerance();
+  if (buffer.has_single_tolerance() && result.single_tolerance == untouched.single_tolerance)
+    result.single_tolerance = buffer.single_tolerance();
+}
+
+}  // namespace taskrun
