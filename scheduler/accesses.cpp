@@ -1,0 +1,102 @@
+#include "scheduler/accesses.hpp"
+
+#include "scheduler/storage.hpp"
+
+namespace taskrun {
+namespace {
+
+Access access_of(const Use& use) {
+  if (!use.writes) return Access::read;
+  return use.reads ? Access::read_write : Access::write;
+}
+
+// A slot gets its tile and ghosts from the host, and gives the tile back before its next turn.
+void add_streamed(const Use& use, const Storage& storage, BlockRange seen, Segment& segment) {
+  for (int index = 0; index < std::ssize(storage.parts); ++index) {
+    const Part& part = storage.parts[index];
+    const auto as = [&](Access access) { return PartAccess{use.buffer, index, access}; };
+    if (part.tile == segment.tile && !part.is_ghost) {
+      segment.accesses.push_back(as(access_of(use)));
+      segment.after.push_back(as(Access::read_write));  // this voids the copy in the slot
+    } else if (use.halo == 0) {
+      continue;
+    } else if (part.tile == segment.tile) {
+      // In host memory a ghost is the neighbour's edge itself, so "writing" it only renews it.
+      segment.before.push_back(as(Access::write));
+      segment.accesses.push_back(as(Access::read));
+    } else if (!part.is_ghost && part.blocks.overlaps(seen)) {
+      segment.before.push_back(as(Access::read));
+      segment.after.push_back(as(Access::read));  // holds off the edge's next writer
+    }
+  }
+}
+
+class Lister {
+ public:
+  Lister(const Problem& problem, const Platform& platform, Plan& plan)
+      : problem_(problem),
+        platform_(platform),
+        plan_(plan),
+        finishing_stage_(problem.buffers.size(), -1) {
+    if (!plan.placement.resident) find_finishing_stages(plan.steps, false);
+  }
+
+  void list(int stage_index) {
+    Stage& stage = plan_.stages[stage_index];
+    for (Segment& segment : stage.segments)
+      for (const Use& use : stage.uses)
+        add(use, finishing_stage_[use.buffer] == stage_index, segment);
+  }
+
+ private:
+  // The stage after which an output is final, unless a loop of stages writes it last or it rotates.
+  void find_finishing_stages(const std::vector<PlanStep>& steps, bool in_loop) {
+    for (const PlanStep& step : steps) {
+      if (step.stage < 0) {
+        find_finishing_stages(step.body, true);
+        continue;
+      }
+      for (const Use& use : plan_.stages[step.stage].uses)
+        if (use.writes && problem_.buffers[use.buffer].is_output &&
+            !plan_.storage[use.buffer].rotates)
+          finishing_stage_[use.buffer] = in_loop ? -1 : step.stage;
+    }
+  }
+
+  void add(const Use& use, bool finishes, Segment& segment) const {
+    const Storage& storage = plan_.storage[use.buffer];
+    const int memory = memory_of(platform_, segment.device);
+    const bool streamed = storage.slabs[memory].slot_blocks > 0;
+    if (streamed) segment.slot = segment.tile % streaming_slots;
+    if (storage.parts.empty()) {
+      segment.has_untracked |= use.writes;
+      return;
+    }
+    if (streamed) {
+      const Use widest{.buffer = use.buffer, .halo = storage.halo};
+      add_streamed(use, storage, reach_of(problem_, plan_, widest, segment), segment);
+      return;
+    }
+    const BlockRange reach = reach_of(problem_, plan_, use, segment);
+    for (int part = 0; part < std::ssize(storage.parts); ++part) {
+      if (storage.parts[part].is_ghost || !storage.parts[part].blocks.overlaps(reach)) continue;
+      segment.accesses.push_back({use.buffer, part, access_of(use)});
+      if (finishes && memory != host_memory)
+        segment.after.push_back({use.buffer, part, Access::read});
+    }
+  }
+
+  const Problem& problem_;
+  const Platform& platform_;
+  Plan& plan_;
+  std::vector<int> finishing_stage_;
+};
+
+}  // namespace
+
+void list_accesses(const Problem& problem, const Platform& platform, Plan& plan) {
+  Lister lister(problem, platform, plan);
+  for (int stage = 0; stage < std::ssize(plan.stages); ++stage) lister.list(stage);
+}
+
+}  // namespace taskrun

@@ -1,0 +1,111 @@
+// Everything that a run needs, decided ahead: segments, what they access, and where data lies.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "graphs/problem.hpp"
+#include "scheduler/placement.hpp"
+
+namespace taskrun {
+
+// What a stage does to a buffer.
+struct Use {
+  int buffer;
+  bool reads = false;  // it needs the contents from before the stage
+  bool writes = false;
+  bool whole = false;
+  int halo = 0;  // points
+
+  [[nodiscard]] bool leaves_tile() const { return whole || halo > 0; }
+};
+
+struct PartAccess {
+  int buffer;
+  int part;
+  Access access;
+};
+
+// A stage's tasks on one tile, back to back on one device. One StarPU task.
+struct Segment {
+  static constexpr int all_tiles = -1;
+
+  int device;
+  int tile = all_tiles;
+  double seconds = 0;  // estimated
+  std::vector<PartAccess> accesses{};
+  // Taken in host memory before and after: this sends results home early, and empties slots.
+  std::vector<PartAccess> before{}, after{};
+  int slot = -1;               // on a streaming device
+  bool has_untracked = false;  // it writes a buffer that has no handles
+};
+
+// Consecutive steps that need no exchange between tiles or devices.
+struct Stage {
+  std::vector<Step> steps;
+  int dimension = -1;  // along which its segments are cut
+  std::vector<Use> uses{};
+  std::vector<Segment> segments{};
+  bool converges = false;  // it holds a loop whose length only the run can tell
+};
+
+// A stage, or a loop whose iterations span several.
+struct PlanStep {
+  int stage = -1;
+  int loop = -1;  // of the problem
+  std::vector<PlanStep> body{};
+};
+
+// A run of blocks that moves as one: a tile, or the edge or interior of a tile. One StarPU handle.
+struct Part {
+  BlockRange blocks;
+  int tile;
+  // A ghost is a neighbour's edge as `tile` sees it in a streaming slot.
+  bool is_ghost = false;
+};
+
+// A buffer's room in one memory.
+struct Slab {
+  std::int64_t offset = -1;  // bytes into the memory's allocation; -1: it has none there
+  BlockRange blocks{};
+  std::int64_t slot_blocks = 0;  // above 0, tiles take turns in slots of this size
+
+  [[nodiscard]] bool exists() const { return offset >= 0; }
+};
+
+// Memory 0 is the host's. A device with its own memory has the memory of its own index.
+constexpr int host_memory = 0;
+
+struct Storage {
+  std::int64_t block_bytes = 0;
+  int halo = 0;                  // the widest that reads it, in points
+  std::int64_t edge_blocks = 0;  // the same in blocks
+  bool rotates = false;
+  std::vector<Part> parts{};     // none if it never leaves one segment, so that StarPU need not know
+  std::vector<Slab> slabs{};     // by memory
+  int home = host_memory;
+};
+
+struct Plan {
+  Placement placement;
+  std::vector<Stage> stages;
+  std::vector<PlanStep> steps;
+  std::vector<Storage> storage;            // by buffer
+  std::vector<std::int64_t> memory_bytes;  // by memory
+  std::int64_t pinned_bytes = 0;           // the start of host memory, which crosses a link
+  double seconds = 0;                      // predicted
+  double joules = 0;
+
+  // Where block 0 would lie, in bytes from the start of the memory, as `tile` sees the buffer.
+  [[nodiscard]] std::int64_t origin(const Problem& problem, int buffer, int memory, int tile) const;
+  [[nodiscard]] bool uses_device(int device) const;
+};
+
+inline int memory_of(const Platform& platform, int device) {
+  return platform.devices[device].own_memory ? device : host_memory;
+}
+
+// Throws InputError if the data fit nowhere.
+Plan make_plan(const Problem& problem, const Platform& platform, Placement placement);
+
+}  // namespace taskrun

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "scheduler/plan.hpp"
+
+namespace taskrun {
+
+// Joins consecutive steps into stages, and cuts each into segments. A stage is either tiled, with
+// no tile needing another's results, or runs whole on one device. A loop that fits one of those
+// forms stays inside its segments.
+void form_stages(const Problem& problem, const Platform& platform, Plan& plan);
+
+}  // namespace taskrun

@@ -1,0 +1,255 @@
+#include "scheduler/storage.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "graphs/disjoint_sets.hpp"
+
+namespace taskrun {
+namespace {
+
+// What the plan asks of a buffer. Buffers that rotate together swap storage, so they share one.
+struct Demand {
+  int last_stage = -1;
+  bool several_stages = false;
+  bool rotates = false;
+  bool host_sees = false;  // an input, an output, or a scalar that ends a loop of stages
+  bool live_in = false;    // some stage reads what it did not write
+  bool written = false;
+  bool crosses_tiles = false;
+  int halo = 0;
+  std::vector<BlockRange> blocks;  // by memory
+  std::vector<bool> needed_whole;  // by memory
+};
+
+BlockRange hull(BlockRange a, BlockRange b) {
+  return a.size() == 0 ? b : BlockRange{std::min(a.first, b.first), std::max(a.end, b.end)};
+}
+
+BlockRange widened(BlockRange range, std::int64_t by, const Tiling& tiling) {
+  return {std::max<std::int64_t>(range.first - by, 0), std::min(range.end + by, tiling.all().end)};
+}
+
+class Layout {
+ public:
+  Layout(const Problem& problem, const Platform& platform, Plan& plan)
+      : problem_(problem),
+        platform_(platform),
+        plan_(plan),
+        memories_(static_cast<int>(platform.devices.size())),
+        rotating_(problem.buffers.size()),
+        demands_(problem.buffers.size(), Demand{.blocks = std::vector<BlockRange>(memories_),
+                                                .needed_whole = std::vector<bool>(memories_)}) {}
+
+  void lay_out() {
+    gather_demands();
+    plan_.storage.resize(problem_.buffers.size());
+    plan_.memory_bytes.assign(memories_, 0);
+    for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer) shape_storage(buffer);
+
+    // What crosses a link comes first in host memory, so that one call pins it all.
+    for (const bool pinned : {true, false}) {
+      for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)
+        if (crosses_link(buffer) == pinned) allot(buffer);
+      if (pinned) plan_.pinned_bytes = plan_.memory_bytes[host_memory];
+    }
+    for (int memory = 0; memory < memories_; ++memory) check_capacity(memory);
+  }
+
+ private:
+  Demand& demand(int buffer) { return demands_[rotating_.leader(buffer)]; }
+  [[nodiscard]] const Tiling& tiling(int buffer) const {
+    return plan_.placement.tiling(problem_.buffers[buffer].split_dimension());
+  }
+
+  void gather_demands() {
+    for (const Loop& loop : problem_.loops)
+      for (const std::vector<int>& rotation : loop.rotations) rotating_.join(rotation);
+    for (const Loop& loop : problem_.loops)
+      for (const std::vector<int>& rotation : loop.rotations) demand(rotation[0]).rotates = true;
+    for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)
+      demand(buffer).host_sees |=
+          problem_.buffers[buffer].is_input || problem_.buffers[buffer].is_output;
+    for (const Step& step : problem_.standard_case)
+      for (const int buffer : problem_.tasks[step.index].buffers) demand(buffer).host_sees = true;
+    note_convergence_tests(plan_.steps);
+    for (int stage = 0; stage < std::ssize(plan_.stages); ++stage)
+      for (const Use& use : plan_.stages[stage].uses) note_use(stage, use);
+  }
+
+  void note_convergence_tests(const std::vector<PlanStep>& steps) {
+    for (const PlanStep& step : steps) {
+      if (step.loop < 0) continue;
+      if (const int scalar = problem_.loops[step.loop].until; scalar >= 0)
+        demand(scalar).host_sees = demand(scalar).several_stages = true;
+      note_convergence_tests(step.body);
+    }
+  }
+
+  void note_use(int stage, const Use& use) {
+    Demand& asked = demand(use.buffer);
+    asked.several_stages |= asked.last_stage >= 0 && asked.last_stage != stage;
+    asked.last_stage = stage;
+    asked.live_in |= use.reads;
+    asked.written |= use.writes;
+    for (const Segment& segment : plan_.stages[stage].segments) {
+      const int memory = memory_of(platform_, segment.device);
+      const bool tiled = segment.tile != Segment::all_tiles;
+      asked.blocks[memory] = hull(asked.blocks[memory], reach_of(problem_, plan_, use, segment));
+      if (!tiled || use.whole) asked.needed_whole[memory] = true;
+      if (tiled && !use.whole) asked.halo = std::max(asked.halo, use.halo);
+      asked.crosses_tiles |= tiled && use.leaves_tile();
+    }
+  }
+
+  void shape_storage(int buffer) {
+    const Demand& asked = demand(buffer);
+    const Tiling& cut = tiling(buffer);
+    Storage& storage = plan_.storage[buffer];
+    storage.block_bytes = plan_.placement.layout(problem_, buffer).block_elements() *
+                          problem_.element_bytes(buffer);
+    storage.halo = asked.halo;
+    storage.rotates = asked.rotates;
+    storage.edge_blocks = divide_up(asked.halo, cut.block_width);
+    storage.slabs.resize(memories_);
+
+    int device_memories = 0;
+    bool streamed = false;
+    for (int memory = host_memory + 1; memory < memories_; ++memory) {
+      if (asked.blocks[memory].size() == 0) continue;
+      ++device_memories;
+      storage.home = memory;
+      storage.slabs[memory] = device_slab(asked, memory, cut, storage.edge_blocks);
+      streamed |= storage.slabs[memory].slot_blocks > 0;
+    }
+    const bool self_contained = device_memories == 0 || (!asked.host_sees && !asked.live_in);
+    const bool tracked = asked.several_stages || !self_contained ||
+                         (asked.written && asked.crosses_tiles) ||
+                         (asked.rotates && device_memories > 0);
+    const bool on_host = asked.host_sees || asked.blocks[host_memory].size() > 0 ||
+                         (tracked && (device_memories > 1 || streamed));
+    if (on_host) {
+      storage.home = host_memory;
+      storage.slabs[host_memory].blocks = cut.all();
+    }
+    if (tracked && (on_host || device_memories > 0)) cut_parts(storage, cut, streamed);
+  }
+
+  [[nodiscard]] Slab device_slab(const Demand& asked, int memory, const Tiling& cut,
+                                 std::int64_t edge_blocks) const {
+    // Edge parts are as wide as the widest halo, and a slab holds whole parts.
+    const Slab resident{.blocks = widened(asked.blocks[memory], edge_blocks, cut)};
+    if (!plan_.placement.streams[memory] || asked.needed_whole[memory]) return resident;
+    std::int64_t largest = 0;
+    for (int tile = 0; tile < cut.tiles(); ++tile)
+      largest = std::max(largest, cut.tile(tile).size());
+    const std::int64_t slot_blocks = largest + 2 * edge_blocks;
+    if (streaming_slots * slot_blocks >= resident.blocks.size()) return resident;
+    return {.blocks = cut.all(), .slot_blocks = slot_blocks};
+  }
+
+  static void cut_parts(Storage& storage, const Tiling& cut, bool streamed) {
+    std::set<std::int64_t> bounds(cut.cuts.begin(), cut.cuts.end());
+    for (int tile = 0; tile < cut.tiles(); ++tile) {
+      const BlockRange seen = widened(cut.tile(tile), storage.edge_blocks, cut);
+      bounds.insert({seen.first, seen.end});
+    }
+    int tile = 0;
+    for (auto first = bounds.begin(), end = std::next(first); end != bounds.end(); first = end++) {
+      if (*first >= cut.tile(tile).end) ++tile;
+      storage.parts.push_back({{*first, *end}, tile});
+    }
+    for (tile = 0; streamed && tile < cut.tiles(); ++tile) {
+      const BlockRange own = cut.tile(tile);
+      const BlockRange seen = widened(own, storage.edge_blocks, cut);
+      for (const BlockRange ghost : {BlockRange{seen.first, own.first}, {own.end, seen.end}})
+        if (ghost.size() > 0) storage.parts.push_back({ghost, tile, true});
+    }
+  }
+
+  [[nodiscard]] bool crosses_link(int buffer) const {
+    const Storage& storage = plan_.storage[buffer];
+    const auto has_room = [](const Slab& slab) { return slab.blocks.size() > 0; };
+    return !storage.parts.empty() && has_room(storage.slabs[host_memory]) &&
+           std::any_of(storage.slabs.begin() + 1, storage.slabs.end(), has_room);
+  }
+
+  [[nodiscard]] std::int64_t slab_bytes(int buffer, int memory) const {
+    const Storage& storage = plan_.storage[buffer];
+    const Slab& slab = storage.slabs[memory];
+    return storage.block_bytes *
+           (slab.slot_blocks > 0 ? streaming_slots * slab.slot_blocks : slab.blocks.size());
+  }
+
+  void allot(int buffer) {
+    constexpr std::int64_t alignment = 256;
+    constexpr std::int64_t page = 4096;
+    constexpr std::int64_t large = 16 * page;
+    constexpr std::int64_t past_any_memory = std::int64_t{1} << 61;
+    for (int memory = 0; memory < memories_; ++memory) {
+      const std::int64_t bytes = slab_bytes(buffer, memory);
+      if (bytes == 0) continue;
+      std::int64_t& used = plan_.memory_bytes[memory];
+      // Large buffers start at different places in a page, or a sweep over dozens of them would
+      // fight for the same few cache sets.
+      const std::int64_t stagger = std::int64_t{buffer} * 5 * alignment % page;
+      if (bytes >= large && memory == host_memory) used = divide_up(used, page) * page + stagger;
+      plan_.storage[buffer].slabs[memory].offset = used;
+      used = std::min(used + divide_up(bytes, alignment) * alignment, past_any_memory);
+    }
+  }
+
+  void check_capacity(int memory) const {
+    const bool is_host = memory == host_memory;
+    const std::int64_t capacity =
+        is_host ? platform_.host_bytes : platform_.devices[memory].memory_bytes;
+    if (plan_.memory_bytes[memory] <= capacity) return;
+    int largest = 0;
+    for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)
+      if (slab_bytes(buffer, memory) > slab_bytes(largest, memory)) largest = buffer;
+
+    std::string detail;
+    for (const int index : problem_.buffers[largest].dimensions) {
+      const Dimension& dimension = problem_.dimensions[index];
+      detail += fmt::format(", {} = {}{}", dimension.name, dimension.size, dimension.origin);
+    }
+    if (!is_host && demands_[rotating_.leader(largest)].needed_whole[memory])
+      detail += ", and cannot stream since a task needs all of it at once";
+    throw InputError("{}: needs {} of {} memory, but {} is available; buffer '{}' takes {}{}",
+                     problem_.files.front()->name(),
+                     bytes_text(static_cast<double>(plan_.memory_bytes[memory])),
+                     is_host ? "host" : platform_.devices[memory].name,
+                     bytes_text(static_cast<double>(capacity)), problem_.buffers[largest].name,
+                     bytes_text(static_cast<double>(slab_bytes(largest, memory))), detail);
+  }
+
+  const Problem& problem_;
+  const Platform& platform_;
+  Plan& plan_;
+  int memories_;
+  mutable DisjointSets rotating_;
+  std::vector<Demand> demands_;
+};
+
+}  // namespace
+
+void lay_out_storage(const Problem& problem, const Platform& platform, Plan& plan) {
+  Layout(problem, platform, plan).lay_out();
+}
+
+BlockRange reach_of(const Problem& problem, const Plan& plan, const Use& use,
+                    const Segment& segment) {
+  const Tiling& tiling = plan.placement.tiling(problem.buffers[use.buffer].split_dimension());
+  if (segment.tile == Segment::all_tiles || use.whole) return tiling.all();
+  return widened(tiling.tile(segment.tile), divide_up(use.halo, tiling.block_width), tiling);
+}
+
+std::string bytes_text(double bytes) {
+  constexpr std::array units{"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+  size_t unit = 0;
+  for (; bytes >= 999.5 && unit + 1 < units.size(); ++unit) bytes /= 1000;
+  return fmt::format("{:.3g} {}", bytes, units[unit]);
+}
+
+}  // namespace taskrun
