@@ -1,0 +1,29 @@
+// The instruction sets that the build has CPU kernels for, and the choice between them.
+#pragma once
+
+#include <string_view>
+#include <type_traits>
+
+namespace taskrun {
+
+enum class Isa { portable, avx2, avx512 };
+
+// The widest that both the build and this CPU have; TASKRUN_ISA in the environment narrows it.
+Isa best_isa();
+
+std::string_view name_of(Isa isa);
+
+// Calls `choose` with the best one as a compile-time constant.
+template <class Choose>
+auto with_best_isa(const Choose& choose) {
+  [[maybe_unused]] const Isa isa = best_isa();
+#ifdef TASKRUN_HAS_avx512
+  if (isa == Isa::avx512) return choose(std::integral_constant<Isa, Isa::avx512>());
+#endif
+#ifdef TASKRUN_HAS_avx2
+  if (isa == Isa::avx2) return choose(std::integral_constant<Isa, Isa::avx2>());
+#endif
+  return choose(std::integral_constant<Isa, Isa::TASKRUN_NARROWEST_ISA>());
+}
+
+}  // namespace taskrun

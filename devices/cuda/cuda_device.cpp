@@ -1,0 +1,165 @@
+#include "devices/cuda/cuda_device.hpp"
+
+#include <algorithm>
+
+#include "devices/cuda/check.hpp"
+#include "graphs/error.hpp"
+
+namespace taskrun {
+
+void check_cuda(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // or StarPU's next call would trip over it
+  throw RunError("CUDA failed {}: {}", doing, cudaGetErrorString(status));
+}
+
+namespace {
+
+template <class Handle, cudaError_t (*destroy)(Handle)>
+struct Destroy {
+  void operator()(Handle handle) const { destroy(handle); }
+};
+template <class Handle, cudaError_t (*destroy)(Handle)>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<Handle, destroy>>;
+
+// A CUDA graph: about a microsecond for each kernel, against ten times that for a StarPU task.
+class GraphReplay : public Replay {
+ public:
+  GraphReplay(std::span<const BoundTask> tasks, cudaStream_t stream) {
+    check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal),
+               "to start a capture");
+    cudaGraph_t captured = nullptr;
+    try {
+      for (const BoundTask& task : tasks) task.kernel->run(task.data.data(), task.blocks, stream);
+    } catch (...) {
+      if (cudaStreamEndCapture(stream, &captured) == cudaSuccess) cudaGraphDestroy(captured);
+      throw;
+    }
+    check_cuda(cudaStreamEndCapture(stream, &captured), "to capture kernels");
+    const Owned<cudaGraph_t, cudaGraphDestroy> graph(captured);
+
+    cudaGraphExec_t instance = nullptr;
+    check_cuda(cudaGraphInstantiate(&instance, graph.get(), 0), "to build a graph");
+    instance_.reset(instance);
+    check_cuda(cudaGraphUpload(instance, stream), "to upload a graph");
+    check_cuda(cudaStreamSynchronize(stream), "to upload a graph");
+  }
+
+  void run(std::int64_t times, Stream stream) override {
+    for (std::int64_t pass = 0; pass < times; ++pass)
+      check_cuda(cudaGraphLaunch(instance_.get(), static_cast<cudaStream_t>(stream)),
+                 "to launch a graph");
+  }
+
+ private:
+  Owned<cudaGraphExec_t, cudaGraphExecDestroy> instance_;
+};
+
+class CudaDevice : public Device {
+ public:
+  explicit CudaDevice(DeviceInfo info) : Device(std::move(info)) {
+    select();
+    cudaStream_t stream = nullptr;
+    check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "to make a stream");
+    own_stream_.reset(stream);
+  }
+
+  Memory allocate(std::int64_t bytes) override {
+    select();
+    void* memory = nullptr;
+    check_cuda(cudaMalloc(&memory, bytes), "to allocate device memory");
+    return {static_cast<std::byte*>(memory), cudaFree};
+  }
+
+  void copy_to_host(void* host, const void* device, size_t bytes, Stream stream) override {
+    copy(host, device, bytes, stream);
+  }
+
+  void copy_from_host(void* device, const void* host, size_t bytes, Stream stream) override {
+    copy(device, host, bytes, stream);
+  }
+
+  std::shared_ptr<void> pin(void* host, std::int64_t bytes) override {
+    select();
+    check_cuda(cudaHostRegister(host, bytes, cudaHostRegisterPortable), "to pin host memory");
+    return {host, cudaHostUnregister};
+  }
+
+  std::unique_ptr<Replay> record(std::span<const BoundTask> tasks) override {
+    select();
+    return std::make_unique<GraphReplay>(tasks, own_stream_.get());
+  }
+
+  [[nodiscard]] int tasks_per_replay() const override { return 500; }
+
+ private:
+  void select() const { check_cuda(cudaSetDevice(info().ordinal), "to open the GPU"); }
+
+  void copy(void* to, const void* from, size_t bytes, Stream given) {
+    select();
+    cudaStream_t stream = given != nullptr ? static_cast<cudaStream_t>(given) : own_stream_.get();
+    check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "to start a copy");
+    check_cuda(cudaStreamSynchronize(stream), "in a kernel or a copy");
+  }
+
+  Owned<cudaStream_t, cudaStreamDestroy> own_stream_;
+};
+
+DeviceInfo describe(int ordinal) {
+  cudaDeviceProp properties{};
+  check_cuda(cudaGetDeviceProperties(&properties, ordinal), "to describe a GPU");
+  const auto attribute = [ordinal](cudaDeviceAttr which) {
+    int value = 0;
+    check_cuda(cudaDeviceGetAttribute(&value, which, ordinal), "to describe a GPU");
+    return static_cast<double>(value);
+  };
+  const double processors = properties.multiProcessorCount;
+  const double double_lanes = 128 / attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio);
+  const double peak_bandwidth =
+      2e3 * attribute(cudaDevAttrMemoryClockRate) * properties.memoryBusWidth / 8;
+  // The link and the watts are assumed, from an H100 and scaled by its size.
+  return {.name = fmt::format("cuda{}", ordinal),
+          .kind = DeviceKind::cuda,
+          .model = properties.name,
+          .ordinal = ordinal,
+          .own_memory = true,
+          .memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem),
+          .flops = 2e3 * attribute(cudaDevAttrClockRate) * processors * double_lanes,
+          .bandwidth = 0.9 * peak_bandwidth,
+          .link_rate = properties.major >= 9 ? 45e9 : 22e9,
+          .cache_bytes = properties.l2CacheSize,
+          .launch_seconds = 1.2e-6,
+          .saturation = processors * 256,
+          .busy_watts = 3.7 * processors,
+          .idle_watts = 0.9 * processors};
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> detect_gpus(std::string& why_none) {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    why_none = driver == 0 ? "no NVIDIA driver is installed" : cudaGetErrorString(status);
+    cudaGetLastError();
+    return {};
+  }
+  std::vector<DeviceInfo> gpus;
+  gpus.reserve(count);
+  for (int ordinal = 0; ordinal < count; ++ordinal) gpus.push_back(describe(ordinal));
+  return gpus;
+}
+
+std::int64_t usable_gpu_bytes(const DeviceInfo& gpu) {
+  constexpr std::int64_t reserve = 512 << 20;
+  size_t free = 0;
+  size_t total = 0;
+  check_cuda(cudaSetDevice(gpu.ordinal), "to open the GPU");
+  check_cuda(cudaMemGetInfo(&free, &total), "to measure free memory");
+  return std::max<std::int64_t>(static_cast<std::int64_t>(free) - reserve, 0);
+}
+
+std::unique_ptr<Device> open_gpu(const DeviceInfo& gpu) { return std::make_unique<CudaDevice>(gpu); }
+
+}  // namespace taskrun

@@ -1,0 +1,38 @@
+// Launches that follow each other closely. From Hopper on, a kernel may start while the one before
+// it drains; it must then call `await_predecessor` before it touches memory.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "devices/cuda/check.hpp"
+#include "devices/kernel.hpp"
+
+namespace taskrun {
+
+__device__ __forceinline__ void await_predecessor() {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+  cudaGridDependencySynchronize();
+#endif
+}
+
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), std::int64_t blocks, int threads, Stream stream,
+            const Arguments&... arguments) {
+  // Only code compiled for Hopper has the wait.
+  cudaFuncAttributes compiled{};
+  check_cuda(cudaFuncGetAttributes(&compiled, kernel), "to load a kernel");
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+
+  cudaLaunchConfig_t config{};
+  config.gridDim = static_cast<unsigned>(blocks);
+  config.blockDim = threads;
+  config.stream = static_cast<cudaStream_t>(stream);
+  config.attrs = &early;
+  config.numAttrs = compiled.ptxVersion >= 90 && CUDART_VERSION >= 12030 ? 1 : 0;
+  check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "to launch a kernel");
+}
+
+}  // namespace taskrun

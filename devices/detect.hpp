@@ -1,0 +1,26 @@
+// Finds this machine's devices, and opens them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "devices/device.hpp"
+
+namespace taskrun {
+
+struct DeviceChoice {
+  std::vector<std::string> names{};  // kinds or single devices; none: all that are present
+  int threads = 0;                   // 0: one for each CPU that the process may use
+  std::int64_t gpu_bytes = 0;        // 0: what is free
+};
+
+// Throws InputError for a name that is unknown or absent. It opens no GPU, so a GPU's memory is
+// its whole size until `measure_free_memory`.
+Platform detect_platform(const DeviceChoice& choice);
+
+void measure_free_memory(DeviceInfo& device);
+
+std::unique_ptr<Device> open_device(const DeviceInfo& device);
+
+}  // namespace taskrun

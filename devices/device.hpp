@@ -1,0 +1,59 @@
+// What the runtime needs of a device: memory, and replays of recorded tasks.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "devices/kernel.hpp"
+#include "graphs/platform.hpp"
+
+namespace taskrun {
+
+using Memory = std::shared_ptr<std::byte>;
+
+struct BoundTask {
+  const Kernel* kernel;
+  const Codelet* codelet;
+  std::vector<void*> data;
+  BlockRange blocks;
+  Cost cost;  // of these blocks
+};
+
+class Replay {
+ public:
+  virtual ~Replay() = default;
+  // Has the effect of running the tasks in order, `times` over. On a GPU it only enqueues them.
+  virtual void run(std::int64_t times, Stream stream) = 0;
+};
+
+class Device {
+ public:
+  explicit Device(DeviceInfo info) : info_(std::move(info)) {}
+  virtual ~Device() = default;
+
+  [[nodiscard]] const DeviceInfo& info() const { return info_; }
+
+  virtual Memory allocate(std::int64_t bytes) = 0;
+  // Both wait for the stream's earlier work, and for the copy.
+  virtual void copy_to_host(void* host, const void* device, size_t bytes, Stream stream) = 0;
+  virtual void copy_from_host(void* device, const void* host, size_t bytes, Stream stream) = 0;
+  // Keeps host memory ready for this device's transfers while the result lives.
+  virtual std::shared_ptr<void> pin(void* /*host*/, std::int64_t /*bytes*/) { return nullptr; }
+
+  virtual std::unique_ptr<Replay> record(std::span<const BoundTask> tasks) = 0;
+  // A loop is unrolled until its replay holds about this many tasks.
+  [[nodiscard]] virtual int tasks_per_replay() const { return 1; }
+
+  // Zeroed memory that all kernels which ask for this size share, and only read.
+  Memory shared_zeros(std::int64_t bytes);
+
+ private:
+  DeviceInfo info_;
+  std::map<std::int64_t, std::weak_ptr<std::byte>> zeros_;
+};
+
+}  // namespace taskrun

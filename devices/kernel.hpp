@@ -1,0 +1,49 @@
+// An implementation of a codelet, ready to run on one device.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "graphs/blocks.hpp"
+#include "graphs/codelet.hpp"
+
+namespace taskrun {
+
+class Device;
+
+// A cudaStream_t on a GPU, else null.
+using Stream = void*;
+
+struct KernelSetup {
+  Call call;
+  std::span<const BlockLayout> layouts;  // in the order of the ports
+  Device& device;
+};
+
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  // Neither allocates nor waits. `data` has the address of block 0 for each port; only `blocks`,
+  // and what the ports' reach adds, exist behind it. A CPU runs several ranges at once.
+  virtual void run(void* const* data, BlockRange blocks, Stream stream) const = 0;
+};
+
+// An Implementation's `prepare`, for a kernel that is a template over its precision.
+template <template <class Real> class KernelOf>
+std::unique_ptr<Kernel> prepare(const KernelSetup& setup) {
+  if (setup.call.precision == Precision::float64) return std::make_unique<KernelOf<double>>(setup);
+  return std::make_unique<KernelOf<float>>(setup);
+}
+
+// For a kernel that serves a CPU and, where the build has CUDA, a GPU.
+template <template <class Real> class KernelOf>
+std::vector<Implementation> on_cpu_and_cuda() {
+  std::vector<Implementation> implementations{{DeviceKind::cpu, prepare<KernelOf>}};
+#ifdef TASKRUN_CUDA
+  implementations.push_back({DeviceKind::cuda, prepare<KernelOf>});
+#endif
+  return implementations;
+}
+
+}  // namespace taskrun

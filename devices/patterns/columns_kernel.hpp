@@ -1,0 +1,75 @@
+// Makes a Kernel of a columns body. Each device's runner is instantiated beside the codelet, by
+// that device's compiler.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "devices/choose_runner.hpp"
+#include "devices/patterns/columns.hpp"
+
+namespace taskrun {
+
+// `bypass_cache`: the outputs are too large to be found in a cache later.
+template <Isa isa, class Body, class Real>
+void sweep_on_cpu(const ColumnSweep<Body, Real>& sweep, bool bypass_cache, Stream);
+
+template <class Body, class Real>
+void sweep_on_cuda(const ColumnSweep<Body, Real>& sweep, bool, Stream stream);
+
+template <class Body, class Real>
+class ColumnsKernel : public Kernel {
+ public:
+  using Sweep = ColumnSweep<Body, Real>;
+
+  // `fields` gives the body's field for each port of `codelet_ports`.
+  ColumnsKernel(const KernelSetup& setup, const std::vector<Port>& codelet_ports,
+                const std::vector<int>& fields,
+                const typename Body::template Constants<Real>& constants, std::int64_t levels)
+      : columns_(setup.layouts.front().points), run_(TASKRUN_CHOOSE_RUNNER(setup.device, sweep, Body, Real)) {
+    sweep_.constants = constants;
+    sweep_.levels = static_cast<int>(levels);
+    sweep_.block_width = static_cast<int>(setup.layouts.front().width);
+    std::int64_t bytes = 0;
+    for (size_t port = 0; port < fields.size(); ++port) {
+      const BlockLayout& layout = setup.layouts[port];
+      const std::int64_t block_bytes =
+          layout.block_elements() * element_bytes(codelet_ports[port].type, setup.call.precision);
+      ports_.push_back({fields[port], block_bytes});
+      bytes += block_bytes * layout.blocks();
+      // A launch indexes with 32 bits.
+      most_blocks_ = std::min(most_blocks_,
+                              std::numeric_limits<std::int32_t>::max() / layout.block_elements());
+    }
+    bypass_cache_ = bytes > setup.device.info().cache_bytes;
+  }
+
+  void run(void* const* data, BlockRange blocks, Stream stream) const override {
+    Sweep sweep = sweep_;
+    for (std::int64_t first = blocks.first; first < blocks.end; first += sweep.blocks) {
+      sweep.blocks = static_cast<int>(std::clamp<std::int64_t>(most_blocks_, 1, blocks.end - first));
+      sweep.columns = static_cast<int>(std::min(columns_ - first * sweep.block_width,
+                                                std::int64_t{sweep.blocks} * sweep.block_width));
+      for (size_t port = 0; port < ports_.size(); ++port)
+        sweep.field[ports_[port].field] =
+            static_cast<std::byte*>(data[port]) + first * ports_[port].block_bytes;
+      run_(sweep, bypass_cache_, stream);
+    }
+  }
+
+ private:
+  struct FieldOfPort {
+    int field;
+    std::int64_t block_bytes;
+  };
+
+  Sweep sweep_{};
+  std::vector<FieldOfPort> ports_;
+  std::int64_t columns_;
+  std::int64_t most_blocks_ = std::numeric_limits<std::int32_t>::max();
+  bool bypass_cache_ = false;
+  void (*run_)(const Sweep&, bool, Stream);
+};
+
+}  // namespace taskrun
