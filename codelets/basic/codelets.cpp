@@ -1,0 +1,212 @@
+// fill, copy, axpy, dot, norm and synthetic. They take real buffers of any one shape.
+#include <fmt/core.h>
+
+#include <atomic>
+
+#include "codelets/basic/elementwise.hpp"
+#include "codelets/basic/reduction.hpp"
+#include "codelets/basic/synthetic.hpp"
+#include "devices/choose_runner.hpp"
+#include "devices/patterns/points.hpp"
+
+namespace taskrun {
+namespace basic {
+namespace {
+
+// The body's members are its ports in order, then its argument if it has one.
+template <template <class> class Body, class Real, int ports, bool has_argument>
+class Elementwise : public Kernel {
+ public:
+  explicit Elementwise(const KernelSetup& setup)
+      : block_elements_(setup.layouts.front().block_elements()),
+        argument_(has_argument ? static_cast<Real>(setup.call.arguments.front()) : 0),
+        run_(TASKRUN_CHOOSE_RUNNER(setup.device, run_points, Body<Real>)) {}
+
+  void run(void* const* data, BlockRange blocks, Stream stream) const override {
+    const auto at = [&](int port) {
+      return static_cast<Real*>(data[port]) + blocks.first * block_elements_;
+    };
+    const std::int64_t count = blocks.size() * block_elements_;
+    if constexpr (ports == 1)
+      run_({at(0), argument_}, count, stream);
+    else if constexpr (has_argument)
+      run_({at(0), at(1), argument_}, count, stream);
+    else
+      run_({at(0), at(1)}, count, stream);
+  }
+
+ private:
+  std::int64_t block_elements_;
+  Real argument_;
+  void (*run_)(const Body<Real>&, std::int64_t, Stream);
+};
+
+template <class Real>
+using FillKernel = Elementwise<Fill, Real, 1, true>;
+template <class Real>
+using CopyKernel = Elementwise<Copy, Real, 2, false>;
+template <class Real>
+using AxpyKernel = Elementwise<Axpy, Real, 2, true>;
+
+// The ports are x, perhaps y, and the sums.
+template <class Real>
+class BlockSumsKernel : public Kernel {
+ public:
+  explicit BlockSumsKernel(const KernelSetup& setup)
+      : layout_(setup.layouts.front()),
+        sums_port_(setup.layouts.size() - 1),
+        run_(TASKRUN_CHOOSE_RUNNER(setup.device, sum_blocks, Real)) {}
+
+  void run(void* const* data, BlockRange blocks, Stream stream) const override {
+    run_({static_cast<const Real*>(data[0]), static_cast<const Real*>(data[sums_port_ - 1]),
+          static_cast<double*>(data[sums_port_]), layout_.rows, layout_.points, layout_.width},
+         blocks, stream);
+  }
+
+ private:
+  BlockLayout layout_;
+  size_t sums_port_;
+  void (*run_)(const BlockSums<Real>&, BlockRange, Stream);
+};
+
+template <class Real, bool take_root>
+class TotalKernel : public Kernel {
+ public:
+  explicit TotalKernel(const KernelSetup& setup)
+      : count_(setup.layouts.front().points),
+        run_(TASKRUN_CHOOSE_RUNNER(setup.device, total, Real)) {}
+
+  void run(void* const* data, BlockRange, Stream stream) const override {
+    run_({static_cast<const double*>(data[0]), count_, static_cast<Real*>(data[1]), take_root},
+         stream);
+  }
+
+ private:
+  std::int64_t count_;
+  void (*run_)(const Total<Real>&, Stream);
+};
+
+template <class Real>
+using SumKernel = TotalKernel<Real, false>;
+template <class Real>
+using RootKernel = TotalKernel<Real, true>;
+
+enum SyntheticArgument { flops, bytes, value };
+
+template <class Real>
+class SyntheticKernel : public Kernel {
+ public:
+  explicit SyntheticKernel(const KernelSetup& setup)
+      : run_(TASKRUN_CHOOSE_RUNNER(setup.device, synthetic, Real)) {
+    const std::span<const double> arguments = setup.call.arguments;
+    const auto blocks = static_cast<double>(setup.layouts.front().blocks());
+    task_.value = static_cast<Real>(arguments[value]);
+    task_.inputs = static_cast<int>(setup.layouts.size()) - 1;
+    task_.input_weight = 1 / static_cast<Real>(std::max(task_.inputs, 1));
+    task_.block_elements = setup.layouts.front().block_elements();
+    task_.multiply_adds_per_block = arguments[flops] / 2 / blocks;
+    task_.reads_per_block = arguments[bytes] / sizeof(double) / blocks;
+    if (arguments[bytes] == 0) return;
+
+    // Each task goes on where the last one stopped, so that it finds nothing in a cache.
+    static std::atomic<std::int64_t> next_start;
+    const auto reads = static_cast<std::int64_t>(arguments[bytes] / sizeof(double));
+    task_.ballast_start = next_start.fetch_add(reads % ballast_values) % ballast_values;
+    ballast_ = setup.device.shared_zeros(ballast_values * std::int64_t{sizeof(double)});
+    task_.ballast = reinterpret_cast<const double*>(ballast_.get());
+  }
+
+  void run(void* const* data, BlockRange blocks, Stream stream) const override {
+    run_(task_, data, blocks, stream);
+  }
+
+ private:
+  void (*run_)(const Synthetic<Real>&, void* const*, BlockRange, Stream);
+  Synthetic<Real> task_{};
+  Memory ballast_;
+};
+
+void two_flops_each(const Call&, Cost& cost) { cost.flops = 2 * cost.parallelism; }
+
+void add_elementwise(Catalog& catalog) {
+  add(catalog, {.name = "fill",
+                .description = "y = value",
+                .ports = {{"y", Access::write}},
+                .parameters = {{"value", 0.0, "what every element becomes"}},
+                .implementations = on_cpu_and_cuda<FillKernel>()});
+  add(catalog, {.name = "copy",
+                .description = "y = x",
+                .ports = {{"x", Access::read}, {"y", Access::write}},
+                .implementations = on_cpu_and_cuda<CopyKernel>(),
+                .in_place = true,
+                .keeps_unit = true});
+  add(catalog, {.name = "axpy",
+                .description = "y = y + alpha x",
+                .ports = {{"x", Access::read}, {"y", Access::read_write}},
+                .parameters = {{"alpha", 1.0, "the factor of x"}},
+                .cost = two_flops_each,
+                .implementations = on_cpu_and_cuda<AxpyKernel>(),
+                .in_place = true});
+}
+
+void add_reduction(Catalog& catalog, const std::string& name, const std::string& description,
+                   const std::vector<Port>& inputs, std::vector<Implementation> total) {
+  const Port result{"result", Access::write, std::vector<std::string>{}};
+  const auto inputs_and = [&](const Port& last) {
+    std::vector<Port> ports = inputs;
+    ports.push_back(last);
+    return ports;
+  };
+  const Reduction stages{name + " (blocks)", name + " (total)"};
+  add(catalog, {.name = name,
+                .description = description,
+                .ports = inputs_and(result),
+                .reduction = stages});
+  add(catalog, {.name = stages.partial,
+                .ports = inputs_and({.name = "sums", .access = Access::write, .type = ElementType::float64}),
+                .cost = two_flops_each,
+                .implementations = on_cpu_and_cuda<BlockSumsKernel>(),
+                .internal = true});
+  add(catalog, {.name = stages.total,
+                .ports = {{.name = "sums", .type = ElementType::float64, .reach = Reach::whole}, result},
+                .cost = [](const Call&, Cost& cost) { cost.parallelism = total_lanes; },
+                .implementations = std::move(total),
+                .internal = true});
+}
+
+void add_synthetic(Catalog& catalog) {
+  constexpr Range amount{.min = 0, .max = 1e18};
+  add(catalog,
+      {.name = "synthetic",
+       .description = "y = value + the mean of every x, after a given amount of idle work",
+       .ports = {{"y", Access::write}, {.name = "x", .repeated = true}},
+       .parameters = {{"flops", 0.0, "operations to spend, in double", ValueType::real, amount},
+                      {"bytes", 0.0, "memory to read, beside the ports", ValueType::real, amount},
+                      {"value", 0.0, "added to the result"}},
+       .cost =
+           [](const Call& call, Cost& cost) {
+             cost.flops = call.arguments[flops];
+             cost.bytes += call.arguments[bytes];
+           },
+       .validate =
+           [](const Call& call) {
+             if (call.extents.size() <= 1 + most_synthetic_inputs) return std::string();
+             return fmt::format("synthetic takes at most {} buffers as x", most_synthetic_inputs);
+           },
+       .implementations = on_cpu_and_cuda<SyntheticKernel>(),
+       .in_place = true});
+}
+
+}  // namespace
+}  // namespace basic
+
+void add_basic_codelets(Catalog& catalog) {
+  basic::add_elementwise(catalog);
+  basic::add_reduction(catalog, "dot", "result = the sum of x y over all elements", {{"x"}, {"y"}},
+                       on_cpu_and_cuda<basic::SumKernel>());
+  basic::add_reduction(catalog, "norm", "result = the Euclidean norm of x", {{"x"}},
+                       on_cpu_and_cuda<basic::RootKernel>());
+  basic::add_synthetic(catalog);
+}
+
+}  // namespace taskrun

@@ -1,0 +1,34 @@
+// Bodies of the basic codelets on the points pattern.
+#pragma once
+
+#include <cstdint>
+
+#include "devices/patterns/inline.hpp"
+
+namespace taskrun {
+namespace basic {
+
+template <class Real>
+struct Fill {
+  Real* y;
+  Real value;
+  TASKRUN_INLINE void operator()(std::int64_t i) const { y[i] = value; }
+};
+
+template <class Real>
+struct Copy {
+  const Real* x;
+  Real* y;
+  TASKRUN_INLINE void operator()(std::int64_t i) const { y[i] = x[i]; }
+};
+
+template <class Real>
+struct Axpy {
+  const Real* x;
+  Real* y;
+  Real alpha;
+  TASKRUN_INLINE void operator()(std::int64_t i) const { y[i] += alpha * x[i]; }
+};
+
+}  // namespace basic
+}  // namespace taskrun
