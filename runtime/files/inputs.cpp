@@ -1,0 +1,101 @@
+#include "runtime/files/inputs.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+namespace taskrun {
+
+InputFiles::InputFiles(const std::vector<std::string>& names) {
+  for (const std::string& name : names) files_.push_back(ArrayFile::open(name));
+}
+
+std::vector<std::string> InputFiles::paths() const {
+  std::vector<std::string> all;
+  for (const auto& file : files_) all.push_back(file->path);
+  return all;
+}
+
+std::unique_ptr<Dataset> InputFiles::find(const std::string& dataset) const {
+  for (auto file = files_.rbegin(); file != files_.rend(); ++file)
+    if (auto found = (*file)->find(dataset)) return found;
+  return nullptr;
+}
+
+std::optional<InputFacts::Scalar> InputFiles::scalar(const std::string& dataset) const {
+  const auto found = find(dataset);
+  if (!found) return std::nullopt;
+  const size_t rank = found->shape.size();
+  if (found->shape != std::vector<std::int64_t>(rank, 1))
+    throw InputError("{}: has the shape [{}], but must be one value", found->origin,
+                     fmt::join(found->shape, ", "));
+  double value = 0;
+  found->read({std::vector<size_t>(rank, 0), std::vector<size_t>(rank, 1)}, &value);
+  return Scalar{value, found->origin};
+}
+
+std::optional<InputFacts::Shape> InputFiles::shape(const std::string& dataset) const {
+  const auto found = find(dataset);
+  if (!found) return std::nullopt;
+  return Shape{found->shape, found->origin};
+}
+
+std::string InputFiles::missing(const std::string& dataset) const {
+  std::vector<std::string> files;
+  std::string other_case;
+  for (const auto& file : files_) {
+    files.push_back(file->name);
+    for (const std::string& name : file->dataset_names())
+      if (strcasecmp(name.c_str(), dataset.c_str()) == 0)
+        other_case = fmt::format("; names are case-sensitive, and there is '{}'", name);
+  }
+  return fmt::format("{}: there is no dataset '{}'{}", fmt::join(files, ", "), dataset, other_case);
+}
+
+void InputFiles::check(const Problem& problem) const {
+  std::map<int, Scalar> lengths;  // of repeating dimensions, on which the datasets must agree
+  for (int index = 0; index < std::ssize(problem.buffers); ++index) {
+    const Buffer& buffer = problem.buffers[index];
+    if (!buffer.is_input) continue;
+    const MatchedDataset dataset(find(buffer.dataset), problem, index);
+    if (buffer.dimensions.empty()) continue;
+
+    const Dimension& dimension = problem.dimensions[buffer.split_dimension()];
+    const Scalar own{static_cast<double>(dataset.period()), dataset.origin()};
+    const auto stated = dimension.dataset.empty() ? std::nullopt : scalar(dimension.dataset);
+    const Scalar& length = lengths.emplace(buffer.split_dimension(), stated.value_or(own)).first->second;
+    if (length.value != own.value)
+      throw InputError("{}: has the wrong shape: {} along '{}', against {} in {}", own.origin,
+                       own.value, dimension.name, length.value, length.origin);
+  }
+}
+
+void InputFiles::check_values(const Problem& problem) const {
+  for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
+    if (problem.buffers[buffer].is_input)
+      MatchedDataset(find(problem.buffers[buffer].dataset), problem, buffer).check_values();
+}
+
+void InputFiles::load(Execution& execution) const {
+  const Problem& problem = execution.problem();
+  for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer) {
+    if (!problem.buffers[buffer].is_input) continue;
+    const MatchedDataset dataset(find(problem.buffers[buffer].dataset), problem, buffer);
+    const HostView view = execution.overwrite(buffer);
+    const BlockLayout& layout = view.layout;
+    // The padding repeats the first points, so that kernels meet only plausible numbers.
+    const std::int64_t period = std::min(dataset.period(), layout.points);
+    dataset.read([&](const FileSlab& slab, const double* from) {
+      execution.engine().host_cpu().parallel_for(layout.blocks(), [&](auto first, auto end) {
+        view.visit([&](auto* to) {
+          for_each_run(slab, period, layout, {first, end}, layout.blocks() * layout.width,
+                       [&](auto in_buffer, auto in_slab, auto length) {
+                         std::copy_n(from + in_slab, length, to + in_buffer);
+                       });
+        });
+      });
+    });
+  }
+}
+
+}  // namespace taskrun

@@ -1,0 +1,36 @@
+// The files of --input: they give sizes and parameters, then fill the graph's inputs by name.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/execution.hpp"
+#include "runtime/files/matched_dataset.hpp"
+
+namespace taskrun {
+
+class InputFiles : public InputFacts {
+ public:
+  // Where several files have a dataset, the last one's counts.
+  explicit InputFiles(const std::vector<std::string>& names);
+
+  [[nodiscard]] std::vector<std::string> paths() const;
+
+  [[nodiscard]] std::optional<Scalar> scalar(const std::string& dataset) const override;
+  [[nodiscard]] std::optional<Shape> shape(const std::string& dataset) const override;
+  [[nodiscard]] std::string missing(const std::string& dataset) const override;
+
+  // Refuses wrong shapes and units, without reading an array.
+  void check(const Problem& problem) const;
+  // Both refuse wrong values.
+  void check_values(const Problem& problem) const;
+  void load(Execution& execution) const;
+
+ private:
+  [[nodiscard]] std::unique_ptr<Dataset> find(const std::string& dataset) const;
+
+  std::vector<std::unique_ptr<ArrayFile>> files_;
+};
+
+}  // namespace taskrun

@@ -1,0 +1,22 @@
+// The file of --output: a graph's outputs as NetCDF-4, with names, units and dimensions.
+#pragma once
+
+#include <string>
+
+#include "runtime/execution.hpp"
+#include "runtime/files/atomic_file.hpp"
+
+namespace taskrun {
+
+class OutputFile {
+ public:
+  // Throws InputError if the outputs could not be written there.
+  OutputFile(const std::string& name, const Problem& problem);
+
+  void write(Execution& execution) const;
+
+ private:
+  AtomicFile file_;
+};
+
+}  // namespace taskrun

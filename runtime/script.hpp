@@ -1,0 +1,82 @@
+// A segment's steps as replays on its device, with the loops around them.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "runtime/workspace.hpp"
+
+namespace taskrun {
+
+// A long segment runs as several StarPU tasks of about this length, so that it can be followed
+// and stopped.
+constexpr double piece_seconds = 0.1;
+
+class Script {
+  struct Node;
+
+ public:
+  // Where one run of the script stands.
+  class Cursor {
+   public:
+    Cursor(Script& script, Naming start) : naming(std::move(start)), frames_{{&script.nodes_}} {}
+    [[nodiscard]] bool finished() const { return frames_.empty(); }
+
+    Naming naming;
+
+   private:
+    friend class Script;
+    struct Frame {
+      std::vector<Node>* nodes;
+      const Loop* loop = nullptr;  // whose body this is
+      std::int64_t iteration = 0;
+      size_t node = 0;
+      std::int64_t replays = 0;  // of that node, so far
+    };
+    std::vector<Frame> frames_;
+  };
+
+  Script(Workspace& workspace, const Stage& stage, const Segment& segment);
+
+  // Records ahead what a run from this naming needs.
+  void rehearse(Naming naming) { rehearse(nodes_, naming); }
+
+  // Goes on until at least `quota` tasks have run, or to the end. Gives the number that ran.
+  double run(Cursor& cursor, double quota, Stream stream);
+
+ private:
+  // With `body`, a loop. Otherwise `tasks`, recorded `passes` times with the loop's rotation after
+  // each, and replayed `times`; if that is more than once, the passes restore the naming.
+  struct Node {
+    const Loop* loop = nullptr;
+    std::vector<Node> body{};
+    std::vector<int> tasks{};
+    std::int64_t passes = 1;
+    std::int64_t times = 1;
+    std::map<Naming, std::unique_ptr<Replay>> replays{};
+
+    [[nodiscard]] bool is_loop() const { return tasks.empty(); }
+  };
+
+  std::vector<Node> compile(const std::vector<Step>& steps);
+  bool unroll(const Loop& loop, std::vector<Node>& nodes);
+  [[nodiscard]] double seconds_of(int task) const;
+  Replay& replay_of(Node& node, const Naming& naming);
+  void finish(const Node& node, Naming& naming) const;
+  void rehearse(std::vector<Node>& nodes, Naming& naming);
+  void end_iteration(Cursor& cursor, Stream stream) const;
+
+  Workspace& workspace_;
+  const Segment& segment_;
+  Device& device_;
+  double share_;  // of each task
+  std::vector<Node> nodes_;
+};
+
+// Whether a loop with `until` ends after this iteration, counted from 1, given its scalar in host
+// memory. Throws RunError if it never will.
+bool has_converged(const Problem& problem, const Loop& loop, std::int64_t iteration,
+                   const void* scalar);
+
+}  // namespace taskrun

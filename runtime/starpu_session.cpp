@@ -1,0 +1,110 @@
+#include "runtime/starpu_session.hpp"
+
+#include <fcntl.h>
+#include <starpu.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "graphs/error.hpp"
+
+namespace taskrun {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path preferred_cache() {
+  if (const char* chosen = std::getenv("TASKRUN_CACHE")) return chosen;
+  if (const char* caches = std::getenv("XDG_CACHE_HOME")) return fs::path(caches) / "taskrun";
+  const char* home = std::getenv("HOME");
+  return fs::path(home == nullptr ? "/nonexistent" : home) / ".cache/taskrun";
+}
+
+// StarPU measures the links again whenever the machine looks different, so each look has a folder.
+std::string machine_name() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  int gpus = 0;
+#ifdef STARPU_USE_CUDA
+  if (cudaGetDeviceCount(&gpus) != cudaSuccess) cudaGetLastError();
+#endif
+  return fmt::format("{}-{}gpu", host.data(), gpus);
+}
+
+// StarPU aborts on a folder that it cannot write and on files that are half written. So it gets
+// the folder to itself while it starts, empty unless an earlier start was completed.
+class BusCache {
+ public:
+  BusCache() : folder_(preferred_cache() / "starpu-bus" / machine_name()) {
+    std::error_code ignored;
+    fs::create_directories(folder_, ignored);
+    if (access(folder_.c_str(), W_OK) != 0) {  // as on a compute node with a read-only home
+      std::string scratch = fs::temp_directory_path() / "taskrun-XXXXXX";
+      if (mkdtemp(scratch.data()) == nullptr)
+        throw InputError("{}: cannot be written; set TASKRUN_CACHE", folder_.string());
+      folder_ = scratch;
+      is_scratch_ = true;
+    }
+    lock_ = open(folder_.c_str(), O_RDONLY | O_CLOEXEC);
+    flock(lock_, LOCK_EX);
+    if (!fs::remove(folder_ / "complete", ignored)) fs::remove_all(folder_ / "bus", ignored);
+    setenv("STARPU_PERF_MODEL_DIR", folder_.c_str(), 1);
+  }
+
+  ~BusCache() {
+    std::error_code ignored;
+    if (is_scratch_) fs::remove_all(folder_, ignored);
+    close(lock_);
+  }
+
+  BusCache(const BusCache&) = delete;
+  BusCache& operator=(const BusCache&) = delete;
+
+  void mark_complete() const { std::ofstream(folder_ / "complete").flush(); }
+
+ private:
+  fs::path folder_;
+  bool is_scratch_ = false;
+  int lock_ = -1;
+};
+
+}  // namespace
+
+StarpuSession::StarpuSession(int cpu_workers, const std::vector<int>& cuda_ordinals) {
+  if (starpu_is_initialized() != 0) throw RunError("StarPU is already running in this process");
+  // These have no field in starpu_conf. Unbound workers keep the mask of the thread that starts them.
+  setenv("STARPU_SILENT", "1", 0);
+  setenv("STARPU_WORKERS_NOBIND", "1", 1);
+  const BusCache cache;
+
+  starpu_conf conf{};
+  starpu_conf_init(&conf);
+  starpu_conf_noworker(&conf);
+  conf.precedence_over_environment_variables = 1;
+  conf.catch_signals = 0;
+  conf.sched_policy_name = "eager";  // every task names its worker
+  conf.ncpus = cpu_workers;
+  conf.ncuda = static_cast<int>(cuda_ordinals.size());
+  conf.use_explicit_workers_cuda_gpuid = 1;
+  std::copy(cuda_ordinals.begin(), cuda_ordinals.end(), conf.workers_cuda_gpuid);
+  if (const int status = starpu_init(&conf); status != 0)
+    throw RunError("StarPU cannot start: {}", std::generic_category().message(-status));
+  cache.mark_complete();
+
+  if (static_cast<int>(starpu_cpu_worker_get_count()) != cpu_workers ||
+      starpu_cuda_worker_get_count() != cuda_ordinals.size()) {
+    starpu_shutdown();
+    throw InputError("this StarPU cannot drive {} CPU and {} CUDA workers; docs/install.md says "
+                     "how to build one that can",
+                     cpu_workers, cuda_ordinals.size());
+  }
+}
+
+StarpuSession::~StarpuSession() { starpu_shutdown(); }
+
+}  // namespace taskrun

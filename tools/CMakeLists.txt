@@ -1,0 +1,20 @@
+taskrun_layer(tools command/graph_commands.cpp command/listings.cpp command/run.cpp
+  command/summary.cpp bench/bench.cpp)
+target_link_libraries(taskrun_tools PUBLIC taskrun_runtime PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(taskrun command/main.cpp)
+target_link_libraries(taskrun PRIVATE taskrun_tools CLI11::CLI11)
+taskrun_warnings(taskrun)
+install(TARGETS taskrun)
+
+set(graph_folder ${PROJECT_BINARY_DIR}/share/taskrun/graphs)
+file(MAKE_DIRECTORY ${graph_folder})
+file(GLOB shipped CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/graphs/shipped/*.txtpb)
+foreach(graph ${shipped})
+  cmake_path(GET graph STEM name)
+  add_custom_command(OUTPUT ${graph_folder}/${name}.pb DEPENDS taskrun
+    COMMAND taskrun convert ${name} ${graph_folder}/${name}.pb)
+  list(APPEND binary_graphs ${graph_folder}/${name}.pb)
+endforeach()
+add_custom_target(shipped_graphs ALL DEPENDS ${binary_graphs})
+install(FILES ${binary_graphs} DESTINATION ${CMAKE_INSTALL_DATADIR}/taskrun/graphs)

@@ -1,0 +1,141 @@
+// list and devices. Neither starts StarPU.
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "codelets/catalog.hpp"
+#include "devices/cpu/isa.hpp"
+#include "graphs/shipped.hpp"
+#include "scheduler/storage.hpp"
+#include "tools/command/commands.hpp"
+
+namespace taskrun {
+namespace {
+
+// Rows whose columns line up, under a heading.
+void print_table(std::string_view heading, const std::vector<std::vector<std::string>>& rows) {
+  if (rows.empty()) return;
+  std::vector<size_t> widths(rows.front().size());
+  for (const auto& row : rows)
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  fmt::print("{}:\n", heading);
+  for (const auto& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i)
+      if (widths[i] > 0) line += fmt::format("  {:<{}}", row[i], widths[i]);
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+std::string type_text(ValueType type, const Range& range) {
+  std::string text = type == ValueType::integer   ? "integer"
+                     : type == ValueType::boolean ? "boolean"
+                                                  : "real";
+  if (range.min == range.max) return fmt::format("{}, only {}", text, range.min);
+  if (std::isfinite(range.min)) text += fmt::format(" {} {}", range.excludes_min ? ">" : ">=", range.min);
+  if (std::isfinite(range.max)) text += fmt::format(" <= {}", range.max);
+  return text;
+}
+
+std::string device_kinds(const Codelet& codelet) {
+  const Codelet& running =
+      codelet.reduction ? builtin_codelets().at(codelet.reduction->partial) : codelet;
+  std::vector<std::string_view> kinds;
+  for (const Implementation& implementation : running.implementations)
+    kinds.push_back(name_of(implementation.kind));
+  return fmt::format("{}", fmt::join(kinds, ", "));
+}
+
+void describe(const Codelet& codelet) {
+  fmt::print("{}: {}\nRuns on: {}\n", codelet.name, codelet.description, device_kinds(codelet));
+  if (!codelet.replaces.empty()) fmt::print("Replaces: {}\n", fmt::join(codelet.replaces, ", "));
+  std::vector<std::vector<std::string>> rows;
+  for (const Port& port : codelet.ports) {
+    const std::string shape = !port.dimensions          ? "any shape"
+                              : port.dimensions->empty() ? "a scalar"
+                                  : fmt::format("[{}]", fmt::join(*port.dimensions, ", "));
+    const char* access = port.access == Access::read    ? "read"
+                         : port.access == Access::write ? "write"
+                                                        : "read and write";
+    rows.push_back({port.name + (port.repeated ? "..." : ""), access, shape, port.unit, port.description});
+  }
+  print_table("Ports", rows);
+  rows.clear();
+  for (const Parameter& parameter : codelet.parameters)
+    rows.push_back({parameter.name, type_text(parameter.type, parameter.range),
+                    parameter.default_value ? fmt::format("= {}", *parameter.default_value) : "",
+                    parameter.help});
+  print_table("Parameters", rows);
+}
+
+void describe(const Graph& graph) {
+  fmt::print("{}: {}\n", graph.name, graph.description);
+  std::vector<std::vector<std::string>> parameters, constants, inputs, outputs;
+  for (const Graph::Parameter& parameter : graph.parameters) {
+    if (!parameter.settable) continue;
+    const bool renamed = !parameter.dataset.empty() && parameter.dataset != parameter.name;
+    (parameter.constant_of == nullptr ? parameters : constants)
+        .push_back({parameter.name, type_text(parameter.type, parameter.range),
+                    "= " + parameter.default_text,
+                    parameter.help + (renamed ? " (" + parameter.dataset + " in files)" : "")});
+  }
+  for (const Buffer& buffer : graph.buffers) {
+    const std::vector<std::string> row{buffer.dataset, graph.shape_text(buffer.dimensions),
+                                       buffer.unit, buffer.description};
+    if (buffer.is_input) inputs.push_back(row);
+    if (buffer.is_output) outputs.push_back(row);
+  }
+  print_table("Parameters", parameters);
+  print_table("Inputs", inputs);
+  print_table("Outputs", outputs);
+  print_table("Constants, which --set and input files can change", constants);
+}
+
+}  // namespace
+
+ExitStatus list(const std::string& name) {
+  const Catalog& catalog = builtin_codelets();
+  std::vector<std::vector<std::string>> graphs, codelets;
+  std::vector<std::string> known = names_of(shipped_graphs());
+  for (const std::string& graph : known)
+    graphs.push_back({graph, check_graph(GraphFile::open(graph), catalog).description});
+  for (const auto& [key, codelet] : catalog) {
+    if (codelet.internal) continue;
+    known.push_back(key);
+    codelets.push_back({key, device_kinds(codelet), codelet.description});
+  }
+
+  if (name.empty()) {
+    print_table("Graphs", graphs);
+    print_table("Codelets", codelets);
+  } else if (shipped_graphs().contains(name) || std::filesystem::path(name).has_extension()) {
+    describe(check_graph(GraphFile::open(name), catalog));
+  } else if (std::find(known.begin(), known.end(), name) != known.end()) {
+    describe(catalog.at(name));
+  } else {
+    throw InputError("there is no graph or codelet '{}'{}", name, suggestion(name, known));
+  }
+  return success;
+}
+
+ExitStatus show_devices(const DeviceChoice& choice) {
+  const Platform platform = detect_platform(choice);
+  std::vector<std::vector<std::string>> rows;
+  for (const DeviceInfo& device : platform.devices) {
+    if (!device.takes_tasks) continue;
+    const std::string cache = bytes_text(static_cast<double>(device.cache_bytes));
+    rows.push_back(
+        {device.name, device.model,
+         device.own_memory
+             ? fmt::format("{} of memory, {} of cache",
+                           bytes_text(static_cast<double>(device.memory_bytes)), cache)
+             : fmt::format("NUMA node {}, threads: {}, on CPUs {}, {}, {} of cache", device.ordinal,
+                           device.threads, fmt::join(device.cpus, ","), name_of(best_isa()), cache)});
+  }
+  print_table("Devices", rows);
+  fmt::print("Host memory available: {}\n", bytes_text(static_cast<double>(platform.host_bytes)));
+  if (!platform.why_no_gpu.empty()) fmt::print("No CUDA device: {}\n", platform.why_no_gpu);
+  return success;
+}
+
+}  // namespace taskrun
