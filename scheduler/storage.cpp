@@ -39,8 +39,12 @@ class Layout {
         plan_(plan),
         memories_(static_cast<int>(platform.devices.size())),
         rotating_(problem.buffers.size()),
-        demands_(problem.buffers.size(), Demand{.blocks = std::vector<BlockRange>(memories_),
-                                                .needed_whole = std::vector<bool>(memories_)}) {}
+        demands_(problem.buffers.size()) {
+    for (Demand& asked : demands_) {
+      asked.blocks.resize(memories_);
+      asked.needed_whole.resize(memories_);
+    }
+  }
 
   void lay_out() {
     gather_demands();

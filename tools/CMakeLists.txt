@@ -1,6 +1,13 @@
 taskrun_layer(tools command/graph_commands.cpp command/listings.cpp command/run.cpp
-  command/summary.cpp bench/bench.cpp)
-target_link_libraries(taskrun_tools PUBLIC taskrun_runtime PRIVATE nlohmann_json::nlohmann_json)
+  command/summary.cpp bench/bench.cpp bench/cloudsc_cases.cpp bench/overhead_cases.cpp
+  bench/peers.cpp bench/roofs.cpp bench/setup_cases.cpp)
+target_link_libraries(taskrun_tools
+  PUBLIC taskrun_runtime PRIVATE nlohmann_json::nlohmann_json TBB::tbb)
+if(TASKFLOW_INCLUDE_DIR)
+  target_include_directories(taskrun_tools SYSTEM PRIVATE ${TASKFLOW_INCLUDE_DIR})
+  set_source_files_properties(bench/peers.cpp PROPERTIES COMPILE_DEFINITIONS TASKRUN_TASKFLOW)
+endif()
+set_source_files_properties(bench/peers.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 add_executable(taskrun command/main.cpp)
 target_link_libraries(taskrun PRIVATE taskrun_tools CLI11::CLI11)

@@ -1,104 +1,90 @@
-// The number type of a kernel body on a CPU: a few SIMD registers of neighbouring columns. It has
-// the interface of devices/patterns/lane.hpp. Only for files compiled once per instruction set.
+// The number type of a kernel body on a CPU: neighbouring columns in SIMD registers. It has the
+// interface of devices/patterns/lane.hpp. Only for files compiled once per instruction set.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <xsimd/xsimd.hpp>
 
 #include "devices/cpu/simd_math.hpp"
 #include "devices/patterns/inline.hpp"
 
-#ifndef TASKRUN_REGS
-#define TASKRUN_REGS 2
-#endif
+namespace taskrun {
 #ifndef TASKRUN_AHEAD
 #define TASKRUN_AHEAD (2*sweep.block_width)
 #endif
 #ifndef TASKRUN_LOC
 #define TASKRUN_LOC 3
 #endif
-namespace taskrun {
 
-// Applies an expression of `i` to each register.
-#define TASKRUN_EACH(Result, expression)                           \
-  Result result;                                                   \
-  TASKRUN_UNROLL                                                   \
-  for (int i = 0; i < registers; ++i) result.part[i] = expression; \
-  return result
+#if TASKRUN_REGS == 1
+#define TASKRUN_HALVES(function, ...) {TASKRUN_APPLY(function, low, __VA_ARGS__)}
+#define HIGH(x)
+#else
+#define HIGH(x) x
+#define TASKRUN_HALVES(function, ...) {TASKRUN_APPLY(function, low, __VA_ARGS__), TASKRUN_APPLY(function, high, __VA_ARGS__)}
+#endif
+#define TASKRUN_APPLY(function, h, ...) function(h)
+#define BIN(Result, Operand, name, expr) friend TASKRUN_INLINE Result name(Operand A, Operand B) { Result r; { auto a=A.low, b=B.low; r.low = expr; } HIGH(({ auto a=A.high, b=B.high; r.high = expr; });) return r; }
+#define UN(Result, name, expr) friend TASKRUN_INLINE Result name(Result A) { Result r; { auto a=A.low; r.low = expr; } HIGH(({ auto a=A.high; r.high = expr; });) return r; }
 
-// Two registers side by side give the processor independent work during a body's long chains.
 template <class RealType, class Arch = xsimd::default_arch>
 struct Lanes {
   using Real = RealType;
   using Batch = xsimd::batch<Real, Arch>;
-  static constexpr int registers = TASKRUN_REGS;
-  static constexpr int width = registers * static_cast<int>(Batch::size);
+  using Bools = xsimd::batch_bool<Real, Arch>;
+  using Raw = typename Batch::register_type;
+  using RawBools = typename Bools::register_type;
+  static constexpr int half = Batch::size;
+  static constexpr int width = half HIGH(* 2);
 
   struct Mask {
-    xsimd::batch_bool<Real, Arch> part[registers];
-
-    friend TASKRUN_INLINE Mask operator&(Mask a, Mask b) { TASKRUN_EACH(Mask, a.part[i] & b.part[i]); }
-    friend TASKRUN_INLINE Mask operator|(Mask a, Mask b) { TASKRUN_EACH(Mask, a.part[i] | b.part[i]); }
-    friend TASKRUN_INLINE Mask operator!(Mask a) { TASKRUN_EACH(Mask, ~a.part[i]); }
-    friend TASKRUN_INLINE bool any(Mask a) {
-      for (int i = 1; i < registers; ++i) a.part[0] = a.part[0] | a.part[i];
-      return xsimd::any(a.part[0]);
-    }
+    RawBools low; HIGH(RawBools high;)
+    BIN(Mask, Mask, operator&, Bools(a) & Bools(b))
+    BIN(Mask, Mask, operator|, Bools(a) | Bools(b))
+    UN(Mask, operator!, ~Bools(a))
+    friend TASKRUN_INLINE bool any(Mask a) { return xsimd::any(Bools(a.low) HIGH(| Bools(a.high))); }
     friend TASKRUN_INLINE Lanes select(Mask m, Lanes a, Lanes b) {
-      TASKRUN_EACH(Lanes, xsimd::select(m.part[i], a.part[i], b.part[i]));
+      Lanes r; r.low = xsimd::select(Bools(m.low), Batch(a.low), Batch(b.low));
+      HIGH(r.high = xsimd::select(Bools(m.high), Batch(a.high), Batch(b.high));) return r;
     }
-    friend TASKRUN_INLINE Lanes where(Mask m, Lanes a) {
-      TASKRUN_EACH(Lanes, xsimd::select(m.part[i], a.part[i], Batch(0)));
-    }
+    friend TASKRUN_INLINE Lanes where(Mask m, Lanes a) { return select(m, a, 0); }
   };
 
-  Batch part[registers];
+  Raw low; HIGH(Raw high;)
 
   Lanes() = default;
   template <class Number>
-  TASKRUN_INLINE Lanes(Number number) {
-    for (int i = 0; i < registers; ++i) part[i] = Batch(static_cast<Real>(number));
-  }
+  TASKRUN_INLINE Lanes(Number number) { low = Batch(static_cast<Real>(number)); HIGH(high = low;) }
 
   static TASKRUN_INLINE Lanes load(const Real* from) {
-    TASKRUN_EACH(Lanes, Batch::load_unaligned(from + i * Batch::size));
+    Lanes r; r.low = Batch::load_unaligned(from); HIGH(r.high = Batch::load_unaligned(from + half);) return r;
   }
-  TASKRUN_INLINE void store(Real* to) const {
-    for (int i = 0; i < registers; ++i) part[i].store_unaligned(to + i * Batch::size);
-  }
-  // Needs an aligned address, and a fence before another thread reads.
-  TASKRUN_INLINE void store_past_cache(Real* to) const {
-    for (int i = 0; i < registers; ++i) simd::stream(to + i * Batch::size, part[i]);
-  }
+  TASKRUN_INLINE void store(Real* to) const { Batch(low).store_unaligned(to); HIGH(Batch(high).store_unaligned(to + half);) }
+  TASKRUN_INLINE void store_past_cache(Real* to) const { simd::stream(to, Batch(low)); HIGH(simd::stream(to + half, Batch(high));) }
 
-  friend TASKRUN_INLINE Lanes operator+(Lanes a, Lanes b) { TASKRUN_EACH(Lanes, a.part[i] + b.part[i]); }
-  friend TASKRUN_INLINE Lanes operator-(Lanes a, Lanes b) { TASKRUN_EACH(Lanes, a.part[i] - b.part[i]); }
-  friend TASKRUN_INLINE Lanes operator*(Lanes a, Lanes b) { TASKRUN_EACH(Lanes, a.part[i] * b.part[i]); }
-  friend TASKRUN_INLINE Lanes operator/(Lanes a, Lanes b) { TASKRUN_EACH(Lanes, a.part[i] / b.part[i]); }
-  friend TASKRUN_INLINE Lanes operator-(Lanes a) { TASKRUN_EACH(Lanes, -a.part[i]); }
+  BIN(Lanes, Lanes, operator+, a + b)
+  BIN(Lanes, Lanes, operator-, a - b)
+  BIN(Lanes, Lanes, operator*, a * b)
+  BIN(Lanes, Lanes, operator/, a / b)
+  UN(Lanes, operator-, -a)
   friend TASKRUN_INLINE void operator+=(Lanes& a, Lanes b) { a = a + b; }
   friend TASKRUN_INLINE void operator-=(Lanes& a, Lanes b) { a = a - b; }
-
-  friend TASKRUN_INLINE Mask operator<(Lanes a, Lanes b) { TASKRUN_EACH(Mask, a.part[i] < b.part[i]); }
-  friend TASKRUN_INLINE Mask operator<=(Lanes a, Lanes b) { TASKRUN_EACH(Mask, a.part[i] <= b.part[i]); }
-  friend TASKRUN_INLINE Mask operator>(Lanes a, Lanes b) { return b < a; }
-  friend TASKRUN_INLINE Mask operator>=(Lanes a, Lanes b) { return b <= a; }
-  friend TASKRUN_INLINE Mask operator==(Lanes a, Lanes b) { TASKRUN_EACH(Mask, a.part[i] == b.part[i]); }
-
-  friend TASKRUN_INLINE Lanes min(Lanes a, Lanes b) { TASKRUN_EACH(Lanes, xsimd::min(a.part[i], b.part[i])); }
-  friend TASKRUN_INLINE Lanes max(Lanes a, Lanes b) { TASKRUN_EACH(Lanes, xsimd::max(a.part[i], b.part[i])); }
-  friend TASKRUN_INLINE Lanes abs(Lanes a) { TASKRUN_EACH(Lanes, xsimd::abs(a.part[i])); }
-  friend TASKRUN_INLINE Lanes sqrt(Lanes a) { TASKRUN_EACH(Lanes, xsimd::sqrt(a.part[i])); }
+  BIN(Mask, Lanes, operator<, Batch(a) < Batch(b))
+  BIN(Mask, Lanes, operator<=, Batch(a) <= Batch(b))
+  BIN(Mask, Lanes, operator>, Batch(b) < Batch(a))
+  BIN(Mask, Lanes, operator>=, Batch(b) <= Batch(a))
+  BIN(Mask, Lanes, operator==, Batch(a) == Batch(b))
+  BIN(Lanes, Lanes, min, xsimd::min(Batch(a), Batch(b)))
+  BIN(Lanes, Lanes, max, xsimd::max(Batch(a), Batch(b)))
+  UN(Lanes, abs, xsimd::abs(Batch(a)))
+  UN(Lanes, sqrt, xsimd::sqrt(Batch(a)))
 #ifdef XMATH
-  friend TASKRUN_INLINE Lanes exp(Lanes a) { TASKRUN_EACH(Lanes, xsimd::exp(a.part[i])); }
-  friend TASKRUN_INLINE Lanes log(Lanes a) { TASKRUN_EACH(Lanes, xsimd::log(a.part[i])); }
+  UN(Lanes, exp, xsimd::exp(Batch(a)))
+  UN(Lanes, log, xsimd::log(Batch(a)))
 #else
-  friend TASKRUN_INLINE Lanes exp(Lanes a) { TASKRUN_EACH(Lanes, simd::exp(a.part[i])); }
-  friend TASKRUN_INLINE Lanes log(Lanes a) { TASKRUN_EACH(Lanes, simd::log(a.part[i])); }
+  UN(Lanes, exp, simd::exp(Batch(a)))
+  UN(Lanes, log, simd::log(Batch(a)))
 #endif
 };
-
-#undef TASKRUN_EACH
 
 }  // namespace taskrun

@@ -1,2 +1,91 @@
 #include "tools/bench/bench.hpp"
-namespace taskrun { std::string bench_case_names(){return "";} void run_bench(const BenchOptions&){} }
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "devices/cpu/isa.hpp"
+#include "tools/bench/cases.hpp"
+#include "tools/command/summary.hpp"
+
+namespace taskrun {
+namespace {
+
+constexpr int usual_threads = 2;  // the CPU targets are for two
+
+struct Case {
+  std::string_view name;
+  DeviceKind kind;
+  void (*run)(const Bench&);
+};
+
+constexpr std::array<Case, 7> all_cases{{{"cloudsc-cpu", DeviceKind::cpu, bench_cloudsc},
+                                         {"cloudsc-cuda", DeviceKind::cuda, bench_cloudsc},
+                                         {"offload", DeviceKind::cuda, bench_offload},
+                                         {"overhead-cpu", DeviceKind::cpu, bench_cpu_overhead},
+                                         {"overhead-cuda", DeviceKind::cuda, bench_cuda_overhead},
+                                         {"startup", DeviceKind::cpu, bench_startup},
+                                         {"planning", DeviceKind::cpu, bench_planning}}};
+
+}  // namespace
+
+std::string bench_case_names() { return fmt::format("{}", fmt::join(names_of(all_cases), ", ")); }
+
+void print(const Measurement& measurement) {
+  const double ours = measurement.seconds;
+  const auto row = [](std::string_view label, double seconds, const std::string& comment) {
+    fmt::print("    {:<26}{:>9}{}{}\n", label, seconds_text(seconds), comment.empty() ? "" : "  ",
+               comment);
+  };
+  fmt::print("  {}\n", measurement.name);
+  row("taskrun", ours, measurement.remark);
+  for (const Peer& peer : measurement.peers) {
+    const bool is_recorded = !peer.recorded_on.empty();
+    row(peer.name, peer.seconds,
+        fmt::format("ratio {:.2f}{}", peer.seconds / ours,
+                    is_recorded ? ", not from this run: recorded on " + peer.recorded_on : ""));
+  }
+  if (const auto roof = measurement.roof_seconds)
+    row("measured roofline", *roof, fmt::format("{:.0f}% reached", 100 * *roof / ours));
+  if (const auto target = measurement.target_seconds)
+    row("target", *target, ours <= *target ? "met" : "MISSED");
+  std::fflush(stdout);
+}
+
+void run_bench(const BenchOptions& options) {
+  const std::vector<std::string> known = names_of(all_cases);
+  for (const std::string& name : options.cases)
+    if (std::find(known.begin(), known.end(), name) == known.end())
+      throw InputError("there is no benchmark case '{}'{}", name, suggestion(name, known));
+
+  DeviceChoice choice = options.devices;
+  if (choice.threads == 0) choice.threads = usual_threads;
+  const Platform platform = detect_platform(choice);
+  std::vector<std::pair<Case, const DeviceInfo*>> chosen;
+  for (const Case& candidate : all_cases) {
+    const bool is_named = std::count(options.cases.begin(), options.cases.end(), candidate.name) > 0;
+    if (!is_named && !options.cases.empty()) continue;
+    const auto device = std::find_if(
+        platform.devices.begin(), platform.devices.end(),
+        [&](const DeviceInfo& found) { return found.takes_tasks && found.kind == candidate.kind; });
+    const bool is_present = device != platform.devices.end();
+    if (is_named && !is_present)
+      throw InputError("{} needs a {} device, and this run has none", candidate.name,
+                       name_of(candidate.kind));
+    chosen.emplace_back(candidate, is_present ? &*device : nullptr);
+  }
+
+  for (const auto& [which, device] : chosen) {
+    if (device == nullptr) {
+      fmt::print("{}: skipped, since this run has no {} device\n", which.name, name_of(which.kind));
+      continue;
+    }
+    fmt::print("{} on {}{}\n", which.name, device->model,
+               device->own_memory
+                   ? ""
+                   : fmt::format(", threads: {}, {}", device->threads, name_of(best_isa())));
+    which.run({options, *device});
+  }
+}
+
+}  // namespace taskrun

@@ -15,6 +15,11 @@ build_starpu() {
   sed -i 's/props\[devid\].computeMode == cudaComputeModeExclusive/0/' src/drivers/cuda/driver_cuda.c
   # The first bus calibration resets every GPU, which would free a host model's device arrays.
   sed -i '/^\tcudaDeviceReset();$/d' src/core/perfmodel/perfmodel_bus.c
+  # Loading cuBLAS for helpers that taskrun never calls would cost each start 0.1 s and 200 MB.
+  sed -i 's/^#ifdef STARPU_USE_CUDA/#if 0/' src/drivers/cuda/starpu_cublas{,_v2}.c
+  sed -i 's/-lcudart -lcublas"/-lcudart"/' configure
+  # A moved installation would warn at each start about a folder of sample models.
+  sed -i '/_perf_model_add_dir(STARPU_SAMPLING_DIR/d' src/core/perfmodel/perfmodel.c
 
   # Blocking drivers let idle workers sleep. The default limits are those of the building machine.
   ./configure --prefix="$prefix" "${with_cuda[@]}" --enable-blocking-drivers \
@@ -24,5 +29,4 @@ build_starpu() {
     ac_cv_lib_cusparse_cusparseCreate=no ac_cv_lib_cusolver_cusolverDnCreate=no
   make -j"$(nproc)" -C src install
   make install-data-am
-  mkdir -p "$prefix/share/starpu/perfmodels/sampling" # StarPU warns at each start without it
 }

@@ -1,0 +1,90 @@
+// What the benchmark cases share.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/job.hpp"
+#include "tools/bench/bench.hpp"
+
+namespace taskrun {
+
+struct Peer {
+  std::string name;
+  double seconds;
+  // Where a peer that no distribution packages was timed. Empty: in this run.
+  std::string recorded_on{};
+};
+
+// Every figure is a time, so less is better.
+struct Measurement {
+  std::string name;
+  double seconds;
+  std::vector<Peer> peers{};
+  std::optional<double> target_seconds{};
+  std::optional<double> roof_seconds{};  // what the measured hardware limit allows
+  std::string remark{};
+};
+
+void print(const Measurement& measurement);
+
+struct Bench {
+  const BenchOptions& options;
+  DeviceInfo device;
+
+  [[nodiscard]] JobOptions job_options() const {
+    return {.devices = {.names = {device.name}, .threads = device.threads}};
+  }
+};
+
+void bench_cloudsc(const Bench& bench);
+void bench_offload(const Bench& bench);
+void bench_cpu_overhead(const Bench& bench);
+void bench_cuda_overhead(const Bench& bench);
+void bench_startup(const Bench& bench);
+void bench_planning(const Bench& bench);
+
+template <class Action>
+double seconds_of(const Action& action) {
+  const auto start = std::chrono::steady_clock::now();
+  action();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+// Of what `measure` gives, after one call to warm up.
+template <class Measure>
+double median_of(int repeats, const Measure& measure) {
+  measure();
+  std::vector<double> seconds(repeats);
+  std::generate(seconds.begin(), seconds.end(), measure);
+  std::sort(seconds.begin(), seconds.end());
+  return seconds[repeats / 2];
+}
+
+template <class Action>
+double median_seconds(int repeats, const Action& action) {
+  return median_of(repeats, [&] { return seconds_of(action); });
+}
+
+// Synthetic tasks in `steps` rows of `width`, each of which needs its three neighbours in the row
+// before. Width 1 is a chain.
+struct StencilDag {
+  int width;
+  int steps;
+  double flops = 0;
+
+  [[nodiscard]] int tasks() const { return width * steps; }
+  [[nodiscard]] std::string text_graph() const;
+
+  template <class Visit>
+  void for_each_neighbour(int place, const Visit& visit) const {
+    for (int other = std::max(place - 1, 0); other <= std::min(place + 1, width - 1); ++other)
+      visit(other);
+  }
+};
+
+}  // namespace taskrun

@@ -1,0 +1,60 @@
+// What a user waits for before the work starts.
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "codelets/catalog.hpp"
+#include "tools/bench/cases.hpp"
+
+namespace taskrun {
+namespace {
+
+void run_quietly(std::vector<std::string> command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  pid_t child = 0;
+  int status = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (status == 0) waitpid(child, &status, 0);
+  if (status != 0) throw RunError("the timed command failed");
+}
+
+}  // namespace
+
+void bench_startup(const Bench& bench) {
+  namespace fs = std::filesystem;
+  const fs::path output = fs::temp_directory_path() / fmt::format("taskrun-bench-{}.nc", getpid());
+  std::vector<std::string> command{fs::read_symlink("/proc/self/exe"), "cloudsc", "--set=columns=100",
+                                   "--devices=cpu", "--output", output};
+  if (!bench.options.input.empty()) command.push_back("--input=" + bench.options.input);
+  const double seconds = median_seconds(9, [&] { run_quietly(command); });
+  fs::remove(output);
+  print({.name = "the whole process for 100 columns, with its output file",
+         .seconds = seconds,
+         .target_seconds = 0.5});
+}
+
+void bench_planning(const Bench& bench) {
+  const StencilDag dag{100, 1000};
+  const GraphFile original("stencil", dag.text_graph(), GraphFormat::text);
+  for (const auto& form : {std::pair{GraphFormat::binary, "binary"},
+                           {GraphFormat::text, "text"},
+                           {GraphFormat::json, "JSON"}}) {
+    const std::string content = original.serialize(form.first);
+    const double seconds = median_seconds(3, [&] {
+      const auto file = std::make_shared<GraphFile>("stencil", content, form.first);
+      const PlannedJob job(check_graph(file, builtin_codelets()), builtin_codelets(), bench.job_options());
+    });
+    print({.name = fmt::format("parse, check and plan {} tasks from {}", dag.tasks(), form.second),
+           .seconds = seconds,
+           .target_seconds = 2});
+  }
+}
+
+}  // namespace taskrun
