@@ -11,14 +11,14 @@ namespace taskrun {
 namespace {
 
 constexpr double segment_seconds = 14e-6;  // StarPU's cost for a task
-constexpr double copy_seconds = 3e-6;      // the gap between two transfers
+constexpr double copy_seconds = 15e-6;     // and for a transfer
 constexpr double smallest_tile_bytes = 1 << 20;
 constexpr int most_chosen_tiles = 128;
 constexpr double usable_share_when_streaming = 0.8;
 
 // A CPU wants a level of a block to stay in its first cache; a GPU wants long runs of memory.
 constexpr std::int64_t cpu_block_width = 32;
-constexpr std::int64_t cuda_block_width = 128;
+constexpr std::int64_t cuda_block_width = 512;
 // One-dimensional buffers are contiguous at any width, and wide blocks mean few partial sums.
 constexpr std::int64_t vector_block_width = 1024;
 

@@ -25,7 +25,7 @@ struct Scheme : Body {
 
   template <class V, class Cell>
   static TASKRUN_INLINE void level(const ConstantsOf<V>& c, Carry<V>& above, const Cell& cell) {
-    Start<V> s = starting_state<V>(c, cell);
+    Start<V> s;
     const Solution<V> result = advance_layer(c, cell, s, above);
     TASKRUN_UNROLL
     for (int x = 0; x < condensates; ++x)
@@ -53,7 +53,8 @@ struct Budget : Body {
     V change[condensates];
     TASKRUN_UNROLL
     for (int x = 0; x < condensates; ++x) change[x] = cell.layer(WATER_CHANGE, x);
-    add_to_budget(c, cell, starting_state<V>(c, cell), change, cell.layer(PLUDE), sums);
+    const V turbulence[2] = {cell.layer(PVFL), cell.layer(PVFI)};
+    add_to_budget(c, cell, starting_state<V>(c, cell), change, turbulence, cell.layer(PLUDE), sums);
   }
 
   template <class V, class Cell>
@@ -75,12 +76,13 @@ struct Fused : Body {
 
   template <class V, class Cell>
   static TASKRUN_INLINE void level(const ConstantsOf<V>& c, Carry<V>& carry, const Cell& cell) {
-    Start<V> s = starting_state<V>(c, cell);
+    const V turbulence[2] = {cell.layer(PVFL), cell.layer(PVFI)};
+    Start<V> s;
     const Solution<V> result = advance_layer(c, cell, s, carry.above);
     V change[condensates];
     TASKRUN_UNROLL
     for (int x = 0; x < condensates; ++x) change[x] = result.water[x] - s.raw_water(x);
-    add_to_budget(c, cell, s, change, result.detrained, carry.sums);
+    add_to_budget(c, cell, s, change, turbulence, result.detrained, carry.sums);
   }
 
   template <class V, class Cell>

@@ -22,7 +22,7 @@ TASKRUN_INLINE void begin_budget(BudgetSums<V>& sums, const Cell& cell) {
 
 template <class V, class Cell>
 TASKRUN_INLINE void add_to_budget(const ConstantsOf<V>& c, const Cell& cell, const Start<V>& s,
-                                  const V (&change)[condensates], V detrained,
+                                  const V (&change)[condensates], const V (&turbulence)[2], V detrained,
                                   BudgetSums<V>& sums) {
   const V weight = -s.thickness * c.per_dt_gravity;
   TASKRUN_UNROLL
@@ -31,7 +31,7 @@ TASKRUN_INLINE void add_to_budget(const ConstantsOf<V>& c, const Cell& cell, con
     cell.set_lower(PFSQLF + falling, sums.change[x] + weight * change[falling]);
     cell.set_lower(PFCQLNG + falling, sums.cleaning[x] + weight * s.cleaned[falling]);
 
-    const V turbulent = c.dt * cell.layer(PVFL + x);
+    const V turbulent = c.dt * turbulence[x];
     const V share = x == liquid ? s.liquid_share : 1 - s.liquid_share;
     sums.change[x] += weight * (change[x] + turbulent - share * detrained);
     sums.cleaning[x] += weight * s.cleaned[x];

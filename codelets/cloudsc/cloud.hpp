@@ -8,33 +8,64 @@
 namespace taskrun {
 namespace cloudsc {
 
-// What the convection scheme and the previous step hand to this layer, per step.
+// The inputs that every active layer needs, beyond its starting state.
+template <class V>
+struct Given {
+  V humidity, humidity_tendency;
+  V pressure;
+  V old_supersaturation;
+  V detrainment, snow_detrainment;  // kg/m2/s
+  V updraught_below;                // its condensate
+};
+
+template <class V, class Cell>
+TASKRUN_INLINE Given<V> read_given(const Cell& cell, bool active, MaskOf<V> convective) {
+  Given<V> given{0, 0, 0, 0, cell.layer(PLUDE_IN), 0, 0};
+  if (active) {
+    given.humidity = cell.layer(PQ);
+    given.humidity_tendency = cell.layer(TENDENCY_TMP_Q);
+    given.pressure = cell.layer(PAP);
+    given.old_supersaturation = cell.layer(PSUPSAT);
+  }
+  if (active && !cell.is_lowest() && any(convective)) {
+    given.snow_detrainment = cell.layer(PSNDE);
+    given.updraught_below = cell.layer_below(PLU);
+  }
+  return given;
+}
+
+// What convection and the previous step add to this layer, per step.
 template <class V>
 struct Forcing {
-  V flux_above, flux_below;  // convective mass flux, kg/m2/s
   V detrained, detrained_snow;
   V reported_detrainment;  // `detrained`, but in the lowest layer the unused flux, as in the IFS
   V updraught_below;
   V old_supersaturation;
 };
 
-// Leaves the mass fluxes to the few cells that need them.
+template <class V>
+TASKRUN_INLINE Forcing<V> forcing_of(const ConstantsOf<V>& c, const Given<V>& given,
+                                     bool is_lowest, MaskOf<V> convective, V flux_to_mass) {
+  const V amount = flux_to_mass * given.detrainment;
+  const V detrained =
+      where(convective & (amount > c.least_condensate) & (given.updraught_below > tiny), amount);
+  return {detrained, where(convective, flux_to_mass * given.snow_detrainment),
+          is_lowest ? given.detrainment : detrained, given.updraught_below,
+          where(given.old_supersaturation > tiny, given.old_supersaturation)};
+}
+
+// The inputs that only layers with some activity need.
+template <class V>
+struct Motion {
+  V flux_above, flux_below;  // convective mass flux, kg/m2/s
+  V velocity;                // Pa/s
+  V heating;                 // K/s
+};
+
 template <class V, class Cell>
-TASKRUN_INLINE Forcing<V> forcing_of(const Cell& cell, const FromAbove<V>& above, V flux_to_mass,
-                                     V least_condensate, V detrainment) {
-  Forcing<V> f{};
-  const V old_excess = cell.layer(PSUPSAT);
-  f.old_supersaturation = where(old_excess > tiny, old_excess);
-  if (cell.is_lowest()) {
-    f.reported_detrainment = detrainment;
-  } else if (any(above.convective)) {
-    const V amount = flux_to_mass * detrainment;
-    f.updraught_below = cell.layer_below(PLU);
-    f.detrained_snow = where(above.convective, flux_to_mass * cell.layer(PSNDE));
-    f.detrained = f.reported_detrainment =
-        where(above.convective & (amount > least_condensate) & (f.updraught_below > tiny), amount);
-  }
-  return f;
+TASKRUN_INLINE Motion<V> read_motion(const Cell& cell) {
+  return {cell.layer(PMFU) + cell.layer(PMFD), cell.layer_below(PMFU) + cell.layer_below(PMFD),
+          cell.layer(PVERVEL), cell.layer(PHRSW) + cell.layer(PHRLW)};
 }
 
 // What several cloud processes share.
@@ -117,10 +148,10 @@ TASKRUN_INLINE void detrain(const Start<V>& s, const Forcing<V>& f, Changes<V>& 
 // Air sinks around convective updraughts, and brings the cloud of the layer above with it.
 template <class V, class Cell>
 TASKRUN_INLINE void subside(const ConstantsOf<V>& c, const Cell& cell, const Start<V>& s,
-                            const Air<V>& air, const Cloud<V>& cloud, const Forcing<V>& f,
+                            const Air<V>& air, const Cloud<V>& cloud, const Motion<V>& motion,
                             const FromAbove<V>& above, Changes<V>& changes) {
-  changes.subsidence = positive(air.flux_to_mass * f.flux_below);
-  const V inflow = positive(air.flux_to_mass * f.flux_above);
+  changes.subsidence = positive(air.flux_to_mass * motion.flux_below);
+  const V inflow = positive(air.flux_to_mass * motion.flux_above);
   const V liquid_in = inflow * above.new_liquid;
   const V ice_in = inflow * above.new_ice;
   if (cell.level() == c.first_active || !any(inflow > 0)) return;
@@ -151,15 +182,14 @@ TASKRUN_INLINE void erode(const ConstantsOf<V>& c, const Start<V>& s, const Clou
 }
 
 // How vertical motion and radiation change the saturation humidity over the step.
-template <class V, class Cell>
-TASKRUN_INLINE V saturation_change(const ConstantsOf<V>& c, const Cell& cell, const Start<V>& s,
-                                   const Air<V>& air, const Cloud<V>& cloud, const Forcing<V>& f) {
+template <class V>
+TASKRUN_INLINE V saturation_change(const ConstantsOf<V>& c, const Start<V>& s,
+                                   const Air<V>& air, const Cloud<V>& cloud, const Motion<V>& motion) {
   const V lapse = c.kappa * s.temperature * air.per_pressure;
   const V fastest = s.thickness * c.per_dt;
-  const V omega = cell.layer(PVERVEL) + V(0.5) * c.gravity * (f.flux_above + f.flux_below);
-  const V heating = cell.layer(PHRSW) + cell.layer(PHRLW);
+  const V omega = motion.velocity + V(0.5) * c.gravity * (motion.flux_above + motion.flux_below);
   const V trial = s.temperature + c.dt * lapse * min(max(omega, -fastest), fastest) +
-                  c.dt * min(max(heating, -lapse * fastest), lapse * fastest);
+                  c.dt * min(max(motion.heating, -lapse * fastest), lapse * fastest);
   return readjusted_saturation(c, cloud.saturation, max(trial, 160), air.per_pressure) -
          cloud.saturation;
 }

@@ -40,18 +40,17 @@ TASKRUN_INLINE bool anything_happens(const Start<V>& s, const Air<V>& air, const
 
 template <class V, class Cell>
 TASKRUN_INLINE void run_processes(const ConstantsOf<V>& c, const Cell& cell, const Start<V>& s,
-                                  const Air<V>& air, Forcing<V> f, FromAbove<V>& above,
+                                  const Air<V>& air, const Forcing<V>& f, FromAbove<V>& above,
                                   Changes<V>& changes) {
-  f.flux_above = cell.layer(PMFU) + cell.layer(PMFD);
-  f.flux_below = cell.layer_below(PMFU) + cell.layer_below(PMFD);
+  const Motion<V> motion = read_motion<V>(cell);
   const Cloud<V> cloud = cloud_of(c, s, air);
   const ClearAir<V> clear = clear_air_of(s, air);
   remove_supersaturation(c, s, air, cloud, f.old_supersaturation, changes);
   detrain(s, f, changes);
-  subside(c, cell, s, air, cloud, f, above, changes);
+  subside(c, cell, s, air, cloud, motion, above, changes);
   if (any((s.cloud > 0) | clear.can_form_cloud)) {
     erode(c, s, cloud, above.has_convection_type & (f.reported_detrainment > tiny), changes);
-    const V change = saturation_change(c, cell, s, air, cloud, f);
+    const V change = saturation_change(c, s, air, cloud, motion);
     adjust_existing_cloud(c, s, air, cloud, change, changes);
     form_new_cloud(c, s, air, cloud, clear, change, changes);
     deposit_ice(c, s, air, cloud, above.cloud_depth, changes);
@@ -68,12 +67,11 @@ TASKRUN_INLINE void run_processes(const ConstantsOf<V>& c, const Cell& cell, con
 }
 
 template <class V, class Cell>
-TASKRUN_INLINE void advance_active_layer(const ConstantsOf<V>& c, const Cell& cell, Start<V>& s,
+TASKRUN_INLINE void advance_active_layer(const ConstantsOf<V>& c, const Cell& cell, const Given<V>& given, Start<V>& s,
                                          FromAbove<V>& above, Solution<V>& result) {
-  s.water[vapour] = cell.layer(PQ) + c.dt * cell.layer(TENDENCY_TMP_Q) + s.all_cleaned();
-  const Air<V> air = air_of(c, s, cell.layer(PAP), above.per_surface_pressure);
-  const Forcing<V> f =
-      forcing_of<V>(cell, above, air.flux_to_mass, c.least_condensate, result.detrained);
+  s.water[vapour] = given.humidity + c.dt * given.humidity_tendency + s.all_cleaned();
+  const Air<V> air = air_of(c, s, given.pressure, above.per_surface_pressure);
+  const Forcing<V> f = forcing_of(c, given, cell.is_lowest(), above.convective, air.flux_to_mass);
   result.detrained = f.reported_detrainment;
   result.water[vapour] = s.water[vapour];
 
@@ -83,9 +81,7 @@ TASKRUN_INLINE void advance_active_layer(const ConstantsOf<V>& c, const Cell& ce
       where(!cloud_top, above.cloud_depth + s.thickness * air.per_density * c.per_gravity);
 
   if (anything_happens(s, air, f, above)) {
-    Changes<V> changes{};
-    TASKRUN_UNROLL
-    for (int x = 0; x < condensates; ++x) changes.estimate[x] = s.water[x];
+    Changes<V> changes = no_changes(s);
     run_processes(c, cell, s, air, f, above, changes);
     solve(c, s, air, changes, above, result);
   } else {
@@ -97,14 +93,16 @@ TASKRUN_INLINE void advance_active_layer(const ConstantsOf<V>& c, const Cell& ce
   above.new_ice = result.water[ice];
 }
 
-// Above the first active layer only the clean-up acts, and only on temperature and vapour.
+// Sets `s` too. Above the first active layer only the clean-up acts, and only on temperature and vapour.
 template <class V, class Cell>
 TASKRUN_INLINE Solution<V> advance_layer(const ConstantsOf<V>& c, const Cell& cell, Start<V>& s,
                                          FromAbove<V>& above) {
-  Solution<V> result{};
-  result.detrained = cell.layer(PLUDE_IN);
+  // Reading everything first lets a GPU wait for memory once.
   const bool active = cell.level() >= c.first_active;
-  if (active) advance_active_layer(c, cell, s, above, result);
+  const Given<V> given = read_given<V>(cell, active, above.convective);
+  s = starting_state<V>(c, cell);
+  Solution<V> result{{0, 0, 0, 0, 0}, 0, given.detrainment, 0};
+  if (active) advance_active_layer(c, cell, given, s, above, result);
   above.temperature = s.temperature;
   above.cloud = s.cloud;
 

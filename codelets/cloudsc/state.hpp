@@ -149,6 +149,21 @@ struct Changes {
   }
 };
 
+template <class V>
+TASKRUN_INLINE Changes<V> no_changes(const Start<V>& s) {
+  Changes<V> changes;
+  TASKRUN_UNROLL
+  for (int pair = 0; pair < pair_count; ++pair) changes.transfer[pair] = 0;
+  TASKRUN_UNROLL
+  for (int x = 0; x < condensates; ++x) {
+    changes.imported[x] = 0;
+    changes.estimate[x] = s.water[x];
+  }
+  changes.detrained_snow = changes.cloud = 0;
+  changes.subsidence = changes.ice_to_snow = changes.riming = 0;
+  return changes;
+}
+
 // The layer at the end of the step.
 template <class V>
 struct Solution {

@@ -25,7 +25,11 @@ struct SimdMemory {
     return Number::load(reals);
   }
   // A body has more streams than the hardware follows by itself.
-  TASKRUN_INLINE void prefetch(const Real* read) const { __builtin_prefetch(read + ahead, 0, TASKRUN_LOC); }
+  [[nodiscard]] TASKRUN_INLINE Number load_and_fetch_ahead(const Real* from) const {
+    for (int line = 0; line < Number::width; line += 64 / sizeof(Real))
+      __builtin_prefetch(from + ahead + line);
+    return load(from);
+  }
   TASKRUN_INLINE void store(Real* to, Number value) const {
     if (bypass_cache)
       value.store_past_cache(to);
@@ -40,10 +44,11 @@ void sweep_on_cpu(const ColumnSweep<Body, Real>& shared, bool bypass_cache, Stre
   using Memory = SimdMemory<Number>;
   using View = Cell<ColumnSweep<Body, Real>, Memory, Body::slices>;
   constexpr int strip = 128;
+  constexpr int levels_ahead = 2;
 
   // A local copy tells the compiler that no store changes a constant.
   const ColumnSweep<Body, Real> sweep = shared;
-  const Memory memory{TASKRUN_AHEAD, bypass_cache};
+  const Memory memory{levels_ahead * std::int64_t{sweep.block_width}, bypass_cache};
   typename Body::template Carry<Number> carry[strip / Number::width];
   for (int block = 0; block < sweep.blocks; ++block) {
     const int columns = std::min(sweep.block_width, sweep.columns - block * sweep.block_width);

@@ -16,6 +16,15 @@ __device__ __forceinline__ void await_predecessor() {
 #endif
 }
 
+// Of the current GPU.
+inline int multiprocessors() {
+  int device = 0;
+  int count = 0;
+  check_cuda(cudaGetDevice(&device), "to name the current GPU");
+  check_cuda(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device), "to describe a GPU");
+  return count;
+}
+
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), std::int64_t blocks, int threads, Stream stream,
             const Arguments&... arguments) {

@@ -92,8 +92,7 @@ class Cell {
   }
   // A body that reads a field at one level mostly reads it at the next, so fetch ahead.
   TASKRUN_INLINE Number stream(int field, Index index) const {
-    memory_.prefetch(at(field, index));
-    return memory_.load(at(field, index));
+    return memory_.load_and_fetch_ahead(at(field, index));
   }
   TASKRUN_INLINE void store(int field, Index index, Number value) const {
     memory_.store(at(field, index), value);

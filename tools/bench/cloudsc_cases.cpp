@@ -26,7 +26,7 @@ class Cloudsc {
                            precision,
                            bench.options.input.empty() ? nullptr : &files_},
               .devices = bench.job_options().devices,
-              .placement = {.tiles = getenv("TILES") ? atoi(getenv("TILES")) : 0, .resident = resident}}),
+              .placement = {.resident = resident}}),
         started_(job_),
         name(fmt::format("{} columns of {}, {} precision", columns,
                          bench.options.input.empty() ? "the standard case" : bench.options.input,
