@@ -19,7 +19,8 @@ configure_file(shipped.cpp.in shipped.cpp @ONLY)
 taskrun_layer(graphs dataflow.cpp dot.cpp error.cpp expression.cpp graph.cpp graph_file.cpp
   parameters.cpp problem.cpp scope.cpp shapes.cpp units.cpp ${generated}/shipped.cpp)
 target_include_directories(taskrun_graphs SYSTEM PRIVATE ${UDUNITS_INCLUDE_DIR})
-target_link_libraries(taskrun_graphs PUBLIC fmt::fmt PRIVATE taskrun_schema ${UDUNITS_LIBRARY})
+target_link_libraries(taskrun_graphs PUBLIC fmt::fmt
+  PRIVATE taskrun_schema nlohmann_json::nlohmann_json ${UDUNITS_LIBRARY})
 target_compile_definitions(taskrun_graphs PUBLIC TASKRUN_VERSION="${PROJECT_VERSION}")
 
 install(FILES graph.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/taskrun)

@@ -99,7 +99,8 @@ void check_standard_case(const Problem& problem) {
   Contents contents(problem);
   contents.follow(problem.standard_case);
   for (const Step& step : problem.standard_case)
-    if (const Task& task = problem.tasks[step.index]; !task.codelet->implementation(DeviceKind::cpu))
+    if (const Task& task = problem.tasks[step.index];
+        !task.codelet->implementation(DeviceKind::cpu))
       refuse(task.place, "a standard case runs on the CPU, and {} cannot", task.codelet->name);
   for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
     if (problem.buffers[buffer].is_input && !contents.filled(buffer))

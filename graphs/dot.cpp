@@ -61,7 +61,8 @@ class Drawing {
     std::string label = "loop";
     if (const auto parameter = loop.count.bare_parameter())
       label += " over " + graph_.parameters[*parameter].name;
-    if (loop.until >= 0) label += fmt::format(" until {} is small", graph_.buffers[loop.until].name);
+    if (loop.until >= 0)
+      label += fmt::format(" until {} is small", graph_.buffers[loop.until].name);
     for (const std::vector<int>& rotation : loop.rotations)
       label += "\nrotates " + edge_label(rotation);
     nodes_ += fmt::format("{0}subgraph cluster_{1} {{\n{0}  label={2};\n", indent, index,

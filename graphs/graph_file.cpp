@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "graph.pb.h"
@@ -95,6 +96,20 @@ std::string suggest_field(const std::string& complaint) {
   return suggestion(unknown, fields);
 }
 
+// Protobuf gives no line for an error of syntax.
+std::string json_fault(const std::string& content, const std::string& complaint) {
+  try {
+    const auto keep_nothing = [](int, nlohmann::json::parse_event_t, nlohmann::json&) {
+      return false;
+    };
+    [[maybe_unused]] const auto nothing = nlohmann::json::parse(content, keep_nothing);
+  } catch (const nlohmann::json::exception& error) {
+    const std::string text = error.what();
+    return text.substr(text.find(' ') + 1);
+  }
+  return complaint.substr(0, complaint.find('\n'));
+}
+
 std::string read_whole(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) throw InputError("{}: {}", path.string(), std::generic_category().message(errno));
@@ -154,9 +169,10 @@ GraphFile::GraphFile(std::string name, std::string content, GraphFormat format)
     throw InputError("{}{}{}", name_, complaint, hint);
   }
   if (message_->format_version() == 0)
-    throw InputError("{}: there is no format_version, so the file is cut short or is no graph; a "
-                     "graph written by hand needs 'format_version: {}'",
-                     name_, graph_format_version);
+    throw InputError(
+        "{}: there is no format_version, so the file is cut short or is no graph; a "
+        "graph written by hand needs 'format_version: {}'",
+        name_, graph_format_version);
 }
 
 GraphFile::~GraphFile() = default;
@@ -179,9 +195,7 @@ std::string GraphFile::parse(bool allow_unknown_fields) {
     options.ignore_unknown_fields = allow_unknown_fields;
     options.case_insensitive_enum_parsing = true;
     const auto status = pb::util::JsonStringToMessage(content_, message_, options);
-    if (status.ok()) return "";
-    const std::string message(status.message());
-    return ": " + message.substr(0, message.find("\n^")).substr(0, message.rfind('\n'));
+    return status.ok() ? "" : ": " + json_fault(content_, std::string(status.message()));
   }
   if (!message_->ParseFromString(content_)) {
     message_->Clear();
@@ -191,8 +205,8 @@ std::string GraphFile::parse(bool allow_unknown_fields) {
   const auto unknown_in = [](const pb::Message& part) -> const pb::UnknownFieldSet& {
     return part.GetReflection()->GetUnknownFields(part);
   };
-  const pb::Message* strange =
-      find(*message_, [&](const pb::Message& part) { return !unknown_in(part).empty(); }, path);
+  const pb::Message* strange = find(
+      *message_, [&](const pb::Message& part) { return !unknown_in(part).empty(); }, path);
   if (strange == nullptr) return "";
   return fmt::format("{}: a {} has no field number {}", locate(*strange).substr(name_.size()),
                      strange->GetDescriptor()->name(), unknown_in(*strange).field(0).number());
@@ -218,7 +232,8 @@ std::string GraphFile::serialize(GraphFormat format) const {
 
 std::string GraphFile::locate(const pb::Message& part) const {
   std::vector<PathItem> path;
-  find(*message_, [&](const pb::Message& candidate) { return &candidate == &part; }, path);
+  find(
+      *message_, [&](const pb::Message& candidate) { return &candidate == &part; }, path);
   std::string text = name_;
   if (path.empty()) return text;
   if (format_ == GraphFormat::text) text += fmt::format(":{}", line_of(content_, path));

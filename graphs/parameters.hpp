@@ -1,4 +1,5 @@
-// Gives each parameter of a graph its value: from --set, else from the input files, else its default.
+// Gives each parameter of a graph its value: from --set, else from the input files, else its
+// default.
 #pragma once
 
 #include <cstdint>

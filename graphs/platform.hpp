@@ -21,16 +21,16 @@ struct DeviceInfo {
   bool emulated = false;
   bool takes_tasks = true;  // the first CPU serves files and set-up even when it takes none
 
-  int ordinal = 0;          // NUMA node, or CUDA's number
+  int ordinal = 0;  // NUMA node, or CUDA's number
   int threads = 1;
   std::vector<int> cpus{};  // where its threads may run, by the numbers of the operating system
   bool own_memory = false;  // else it works in host memory
   std::int64_t memory_bytes = 0;  // that a plan may use, if it has its own
 
   // Nominal figures, for first estimates.
-  double flops = 0;       // per second, in double precision
-  double bandwidth = 0;   // of its memory, bytes per second
-  double link_rate = 0;   // to or from the host, bytes per second
+  double flops = 0;              // per second, in double precision
+  double bandwidth = 0;          // of its memory, bytes per second
+  double link_rate = 0;          // to or from the host, bytes per second
   std::int64_t cache_bytes = 0;  // the last level
   double launch_seconds = 0;
   double saturation = 1;  // independent items that it needs to reach its rates

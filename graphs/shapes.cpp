@@ -136,10 +136,10 @@ void Shapes::add_size_rules(const Graph::Task& task, const DimensionsByName& nam
     if (dimension == named.end()) continue;
     const int base = fixed.base.empty() ? -1 : named.at(fixed.base);
     if (!size_rules_.emplace(dimension->second, base, fixed.plus).second) continue;
-    graph_.size_rules.push_back({dimension->second,
-                                 base < 0 ? Expression::number(fixed.plus)
-                                          : graph_.dimensions[base].size.plus(fixed.plus),
-                                 task.place});
+    graph_.size_rules.push_back(
+        {dimension->second,
+         base < 0 ? Expression::number(fixed.plus) : graph_.dimensions[base].size.plus(fixed.plus),
+         task.place});
   }
 }
 

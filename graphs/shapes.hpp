@@ -22,7 +22,8 @@ class Shapes {
   void require_unit(int buffer, const std::string& unit, const Place& place,
                     const std::string& who);
 
-  // Once every declaration is in: visits the tasks and loops. What nothing gives a shape is a scalar.
+  // Once every declaration is in: visits the tasks and loops. What nothing gives a shape is a
+  // scalar.
   void infer();
 
  private:

@@ -136,13 +136,16 @@ Engine::~Engine() {
 
 Engine::Handle Engine::make_handle(int home, std::span<std::byte* const> addresses,
                                    std::int64_t blocks, std::int64_t block_bytes) {
-  const auto address = [&](size_t memory) { return reinterpret_cast<uintptr_t>(addresses[memory]); };
+  const auto address = [&](size_t memory) {
+    return reinterpret_cast<uintptr_t>(addresses[memory]);
+  };
   Handle handle = nullptr;
   starpu_vector_data_register(&handle, workers_[home].node, address(home),
                               static_cast<std::uint32_t>(blocks), block_bytes);
   for (int memory = 0; memory < std::ssize(addresses); ++memory)
     if (memory != home && addresses[memory] != nullptr)
-      starpu_vector_ptr_register(handle, workers_[memory].node, address(memory), address(memory), 0);
+      starpu_vector_ptr_register(handle, workers_[memory].node, address(memory), address(memory),
+                                 0);
   return handle;
 }
 
@@ -157,7 +160,8 @@ void Engine::release(Handle handle) { starpu_data_unregister_no_coherency(handle
 void Engine::submit(int device, const Claims& claims, std::function<void(Stream)> work,
                     std::function<void()> done) {
   submit(workers_[device], claims,
-         std::make_unique<Job>(Job{this, &devices_[device]->info(), std::move(work), std::move(done)}));
+         std::make_unique<Job>(
+             Job{this, &devices_[device]->info(), std::move(work), std::move(done)}));
 }
 
 void Engine::submit_to_host(const Claims& claims) {
@@ -187,7 +191,8 @@ void Engine::submit(Worker& worker, const Claims& claims, std::unique_ptr<Job> j
   starpu_task* const task = starpu_task_create();
   task->cl = &worker.descriptions.back().codelet;
   task->nbuffers = static_cast<int>(handles);
-  task->dyn_handles = static_cast<Handle*>(std::malloc(handles * sizeof(Handle)));  // StarPU frees these
+  task->dyn_handles =
+      static_cast<Handle*>(std::malloc(handles * sizeof(Handle)));  // StarPU frees these
   task->dyn_modes =
       static_cast<starpu_data_access_mode*>(std::malloc(handles * sizeof(starpu_data_access_mode)));
   task->dyn_handles[0] = claims.token != nullptr ? claims.token : no_token_;

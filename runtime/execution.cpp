@@ -125,7 +125,8 @@ void Execution::submit_stage(int index) {
   // All of these come first: a tile's exit from its slot would otherwise hold up its neighbour.
   for (const Segment& segment : stage.segments)
     if (!segment.before.empty()) engine().submit_to_host(claims(segment.before, nullptr));
-  for (size_t segment = 0; segment < stage.segments.size(); ++segment) submit_segment(index, segment);
+  for (size_t segment = 0; segment < stage.segments.size(); ++segment)
+    submit_segment(index, segment);
   if (!stage.converges) workspace_.rotations.pass(naming_, stage.steps);
 }
 

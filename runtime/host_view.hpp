@@ -22,10 +22,6 @@ struct HostView {
     if (element_bytes(type, precision) == sizeof(float)) return use(reinterpret_cast<float*>(data));
     return use(reinterpret_cast<double*>(data));
   }
-
-  [[nodiscard]] double at(std::int64_t row, std::int64_t point) const {
-    return visit([&](auto* values) { return static_cast<double>(values[layout.index(row, point)]); });
-  }
 };
 
 }  // namespace taskrun

@@ -30,8 +30,8 @@ Script::Script(Workspace& workspace, const Stage& stage, const Segment& segment)
       segment_(segment),
       device_(workspace.engine.device(segment.device)),
       share_(1 / static_cast<double>(stage.segments.size())) {
-  workspace.problem.for_each_task(stage.steps,
-                                  [&](int task, double) { workspace.prepare(task, segment.device); });
+  workspace.problem.for_each_task(
+      stage.steps, [&](int task, double) { workspace.prepare(task, segment.device); });
   nodes_ = compile(stage.steps);
 }
 
@@ -83,7 +83,8 @@ bool Script::unroll(const Loop& loop, std::vector<Node>& nodes) {
                                   piece_seconds / 10 / (seconds * static_cast<double>(period)));
   const std::int64_t passes = period * std::max<std::int64_t>(1, std::llround(periods));
   if (loop.count >= passes)
-    nodes.push_back({.loop = &loop, .tasks = tasks, .passes = passes, .times = loop.count / passes});
+    nodes.push_back(
+        {.loop = &loop, .tasks = tasks, .passes = passes, .times = loop.count / passes});
   if (loop.count % passes > 0)
     nodes.push_back({.loop = &loop, .tasks = tasks, .passes = loop.count % passes});
   return true;

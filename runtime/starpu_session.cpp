@@ -77,7 +77,8 @@ class BusCache {
 
 StarpuSession::StarpuSession(int cpu_workers, const std::vector<int>& cuda_ordinals) {
   if (starpu_is_initialized() != 0) throw RunError("StarPU is already running in this process");
-  // These have no field in starpu_conf. Unbound workers keep the mask of the thread that starts them.
+  // These have no field in starpu_conf. Unbound workers keep the mask of the thread that starts
+  // them.
   setenv("STARPU_SILENT", "1", 0);
   setenv("STARPU_WORKERS_NOBIND", "1", 1);
   const BusCache cache;
@@ -99,9 +100,10 @@ StarpuSession::StarpuSession(int cpu_workers, const std::vector<int>& cuda_ordin
   if (static_cast<int>(starpu_cpu_worker_get_count()) != cpu_workers ||
       starpu_cuda_worker_get_count() != cuda_ordinals.size()) {
     starpu_shutdown();
-    throw InputError("this StarPU cannot drive {} CPU and {} CUDA workers; docs/install.md says "
-                     "how to build one that can",
-                     cpu_workers, cuda_ordinals.size());
+    throw InputError(
+        "this StarPU cannot drive {} CPU and {} CUDA workers; docs/install.md says "
+        "how to build one that can",
+        cpu_workers, cuda_ordinals.size());
   }
 }
 

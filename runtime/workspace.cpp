@@ -105,17 +105,19 @@ void Workspace::prepare(int task, int device) {
   for (const int buffer : wanted.buffers) layouts.push_back(plan.placement.layout(problem, buffer));
   kernels_[device][task] =
       wanted.codelet->implementation(platform.devices[device].kind)
-          ->prepare({{wanted.arguments, extents, problem.precision}, layouts, engine.device(device)});
+          ->prepare(
+              {{wanted.arguments, extents, problem.precision}, layouts, engine.device(device)});
 }
 
 BoundTask Workspace::bind(int task, const Segment& segment, const Naming& naming) const {
   const Task& wanted = problem.tasks[task];
   const Tiling& tiling = plan.placement.tiling(wanted.dimension);
-  BoundTask bound{.kernel = kernels_[segment.device][task].get(),
-                  .codelet = wanted.codelet,
-                  .data = {},
-                  .blocks = segment.tile == Segment::all_tiles ? tiling.all() : tiling.tile(segment.tile),
-                  .cost = wanted.cost};
+  BoundTask bound{
+      .kernel = kernels_[segment.device][task].get(),
+      .codelet = wanted.codelet,
+      .data = {},
+      .blocks = segment.tile == Segment::all_tiles ? tiling.all() : tiling.tile(segment.tile),
+      .cost = wanted.cost};
   const double share =
       static_cast<double>(bound.blocks.size()) / static_cast<double>(tiling.all().size());
   bound.cost.flops *= share;

@@ -72,7 +72,8 @@ class Fuser {
       if (std::count_if(buffers.begin(), buffers.end(), is_it) > 1) return std::nullopt;
     }
 
-    for (const Port& port : fused_.ports) joined.buffers.push_back(buffers.extract(port.name).mapped());
+    for (const Port& port : fused_.ports)
+      joined.buffers.push_back(buffers.extract(port.name).mapped());
     for (const auto& dropped : buffers) {
       const Buffer& buffer = problem_.buffers[dropped.second];
       if (buffer.is_output || uses_[dropped.second] != uses_here[dropped.second])

@@ -36,7 +36,8 @@ bool can_run(const Task& task, const DeviceInfo& device) {
     pin_found |= device.matches(task.device);
   }
   if (!pin_found)
-    refuse(task.place, "the task is pinned to '{}', but this run has only {}", task.device, offered);
+    refuse(task.place, "the task is pinned to '{}', but this run has only {}", task.device,
+           offered);
   refuse(task.place, "{} has no implementation for {}", task.codelet->name,
          task.device.empty() ? offered : task.device);
 }
@@ -173,8 +174,8 @@ class Candidate {
 
   [[nodiscard]] Tiling tiling(int dimension, std::int64_t tiles) const {
     if (options_.tiles == 0) {
-      const auto worthwhile = static_cast<std::int64_t>(usage_.bytes_along[dimension] /
-                                                        smallest_tile_bytes);
+      const auto worthwhile =
+          static_cast<std::int64_t>(usage_.bytes_along[dimension] / smallest_tile_bytes);
       tiles = std::min(tiles, std::max(worthwhile, tiles_to_fit()));
     }
     if (usage_.bytes_along[dimension] == 0) tiles = 1;

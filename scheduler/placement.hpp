@@ -14,7 +14,7 @@ namespace taskrun {
 constexpr int streaming_slots = 3;
 
 struct Tiling {
-  std::int64_t block_width = 1;         // points
+  std::int64_t block_width = 1;          // points
   std::vector<std::int64_t> cuts{0, 1};  // in blocks; tile t lies between cuts t and t + 1
 
   // At most `tiles` tiles, as even as whole blocks allow.

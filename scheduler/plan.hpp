@@ -81,8 +81,8 @@ struct Storage {
   int halo = 0;                  // the widest that reads it, in points
   std::int64_t edge_blocks = 0;  // the same in blocks
   bool rotates = false;
-  std::vector<Part> parts{};     // none if it never leaves one segment, so that StarPU need not know
-  std::vector<Slab> slabs{};     // by memory
+  std::vector<Part> parts{};  // none if it never leaves one segment, so that StarPU need not know
+  std::vector<Slab> slabs{};  // by memory
   int home = host_memory;
 };
 

@@ -141,9 +141,8 @@ class Stager {
   [[nodiscard]] std::optional<Form> form_of(const Profile& profile) const {
     if (!profile.share || !profile.dimension || !profile.one_share) return std::nullopt;
     const std::vector<Use>& uses = profile.footprint.uses();
-    const bool exchanges = std::any_of(uses.begin(), uses.end(), [](const Use& use) {
-      return use.writes && use.leaves_tile();
-    });
+    const bool exchanges = std::any_of(
+        uses.begin(), uses.end(), [](const Use& use) { return use.writes && use.leaves_tile(); });
     if (profile.has_tiles && profile.one_dimension && !exchanges && !profile.converges)
       return Form{*profile.share, *profile.dimension};
 

@@ -111,8 +111,8 @@ class Layout {
     const Demand& asked = demand(buffer);
     const Tiling& cut = tiling(buffer);
     Storage& storage = plan_.storage[buffer];
-    storage.block_bytes = plan_.placement.layout(problem_, buffer).block_elements() *
-                          problem_.element_bytes(buffer);
+    storage.block_bytes =
+        plan_.placement.layout(problem_, buffer).block_elements() * problem_.element_bytes(buffer);
     storage.halo = asked.halo;
     storage.rotates = asked.rotates;
     storage.edge_blocks = divide_up(asked.halo, cut.block_width);

@@ -158,20 +158,20 @@ void add_reduction(Catalog& catalog, const std::string& name, const std::string&
     return ports;
   };
   const Reduction stages{name + " (blocks)", name + " (total)"};
-  add(catalog, {.name = name,
-                .description = description,
-                .ports = inputs_and(result),
-                .reduction = stages});
-  add(catalog, {.name = stages.partial,
-                .ports = inputs_and({.name = "sums", .access = Access::write, .type = ElementType::float64}),
-                .cost = two_flops_each,
-                .implementations = on_cpu_and_cuda<BlockSumsKernel>(),
-                .internal = true});
-  add(catalog, {.name = stages.total,
-                .ports = {{.name = "sums", .type = ElementType::float64, .reach = Reach::whole}, result},
-                .cost = [](const Call&, Cost& cost) { cost.parallelism = total_lanes; },
-                .implementations = std::move(total),
-                .internal = true});
+  add(catalog,
+      {.name = name, .description = description, .ports = inputs_and(result), .reduction = stages});
+  add(catalog,
+      {.name = stages.partial,
+       .ports = inputs_and({.name = "sums", .access = Access::write, .type = ElementType::float64}),
+       .cost = two_flops_each,
+       .implementations = on_cpu_and_cuda<BlockSumsKernel>(),
+       .internal = true});
+  add(catalog,
+      {.name = stages.total,
+       .ports = {{.name = "sums", .type = ElementType::float64, .reach = Reach::whole}, result},
+       .cost = [](const Call&, Cost& cost) { cost.parallelism = total_lanes; },
+       .implementations = std::move(total),
+       .internal = true});
 }
 
 void add_synthetic(Catalog& catalog) {

@@ -20,12 +20,14 @@ template <class Real>
 __global__ void block_sums_kernel(const __grid_constant__ BlockSums<Real> sums, std::int64_t first,
                                   std::int64_t end) {
   await_predecessor();
-  const std::int64_t block = first + std::int64_t{blockIdx.x} * warps_per_block + threadIdx.x / block_lanes;
+  const std::int64_t block =
+      first + std::int64_t{blockIdx.x} * warps_per_block + threadIdx.x / block_lanes;
   if (block >= end) return;
   const int lane = threadIdx.x % block_lanes;
   double sum[1] = {0};
   sums.accumulate(block, lane, sum);
-  for (int half = block_lanes / 2; half > 0; half /= 2) sum[0] += __shfl_down_sync(~0U, sum[0], half);
+  for (int half = block_lanes / 2; half > 0; half /= 2)
+    sum[0] += __shfl_down_sync(~0U, sum[0], half);
   if (lane == 0) sums.sums[block] = sum[0];
 }
 

@@ -1,5 +1,6 @@
 // Sums of products in double precision and in one order on every device: each block is summed in
-// `block_lanes` interleaved lanes, the blocks' sums in `total_lanes`, and lanes are folded in halves.
+// `block_lanes` interleaved lanes, the blocks' sums in `total_lanes`, and lanes are folded in
+// halves.
 #pragma once
 
 #include <cmath>
@@ -29,7 +30,8 @@ struct BlockSums {
     for (std::int64_t row = 0; row < rows; ++row) {
       const std::int64_t start = (block * rows + row) * width;
       const auto add = [&](int lane, std::int64_t point) {
-        lanes[lane] += static_cast<double>(x[start + point]) * static_cast<double>(y[start + point]);
+        lanes[lane] +=
+            static_cast<double>(x[start + point]) * static_cast<double>(y[start + point]);
       };
       std::int64_t point = first_lane;
       for (; point + count <= valid; point += block_lanes)

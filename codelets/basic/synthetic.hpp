@@ -28,7 +28,8 @@ struct Synthetic {
   // `data` is y, then each x.
   TASKRUN_INLINE void set(void* const* data, std::int64_t index, double waste) const {
     Real sum = 0;
-    for (int input = 1; input <= inputs; ++input) sum += static_cast<const Real*>(data[input])[index];
+    for (int input = 1; input <= inputs; ++input)
+      sum += static_cast<const Real*>(data[input])[index];
     // The waste is never negative, but the compiler cannot know, so it must do the work.
     static_cast<Real*>(data[0])[index] = waste < 0 ? 0 : value + input_weight * sum;
   }

@@ -117,7 +117,8 @@ Layer make_layer(const Weather& weather, const Level& level, std::uint64_t key) 
   layer.water = {liquid_share * condensate, (1 - liquid_share) * condensate,
                  0.4 * (1 - frozen) * falling, frozen * falling, 0};
   for (int x = 0; x < condensates; ++x)  // with the negative traces that advection leaves
-    layer.water_tendency[x] = (0.1 * layer.water[x] + 1e-9 * sigma) * noise(key + x + 1) * (1 / hour);
+    layer.water_tendency[x] =
+        (0.1 * layer.water[x] + 1e-9 * sigma) * noise(key + x + 1) * (1 / hour);
   auto& value = layer.value;
   value[PT] = temperature;
   value[PQ] = sigma < 0.12 ? std::min(3e-6, 0.5 * saturated)

@@ -22,8 +22,8 @@ TASKRUN_INLINE void begin_budget(BudgetSums<V>& sums, const Cell& cell) {
 
 template <class V, class Cell>
 TASKRUN_INLINE void add_to_budget(const ConstantsOf<V>& c, const Cell& cell, const Start<V>& s,
-                                  const V (&change)[condensates], const V (&turbulence)[2], V detrained,
-                                  BudgetSums<V>& sums) {
+                                  const V (&change)[condensates], const V (&turbulence)[2],
+                                  V detrained, BudgetSums<V>& sums) {
   const V weight = -s.thickness * c.per_dt_gravity;
   TASKRUN_UNROLL
   for (int x = liquid; x <= ice; ++x) {

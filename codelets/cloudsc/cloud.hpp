@@ -44,8 +44,8 @@ struct Forcing {
 };
 
 template <class V>
-TASKRUN_INLINE Forcing<V> forcing_of(const ConstantsOf<V>& c, const Given<V>& given,
-                                     bool is_lowest, MaskOf<V> convective, V flux_to_mass) {
+TASKRUN_INLINE Forcing<V> forcing_of(const ConstantsOf<V>& c, const Given<V>& given, bool is_lowest,
+                                     MaskOf<V> convective, V flux_to_mass) {
   const V amount = flux_to_mass * given.detrainment;
   const V detrained =
       where(convective & (amount > c.least_condensate) & (given.updraught_below > tiny), amount);
@@ -75,8 +75,8 @@ struct Cloud {
   V liquid_part, ice_part;
   V per_fraction;
   V saturation, saturation_slope;  // of a mixed-phase cloud
-  V largest_evaporation;  // that saturates the box; each process may use all of it
-  V ice_correction;       // for latent heat, with ice coefficients at all temperatures
+  V largest_evaporation;           // that saturates the box; each process may use all of it
+  V ice_correction;                // for latent heat, with ice coefficients at all temperatures
   MaskOf<V> makes_liquid;
 };
 
@@ -175,16 +175,16 @@ TASKRUN_INLINE void erode(const ConstantsOf<V>& c, const Start<V>& s, const Clou
                           MaskOf<V> near_convection, Changes<V>& changes) {
   const V rate = c.erosion_rate * c.dt * select(near_convection, c.convective_erosion, 1);
   const V wanted = s.cloud * rate * positive(cloud.saturation - s.water[vapour]);
-  const V amount = where(cloud.condensate > tiny,
-                         min(min(wanted, cloud.largest_evaporation), cloud.condensate));
+  const V amount =
+      where(cloud.condensate > tiny, min(min(wanted, cloud.largest_evaporation), cloud.condensate));
   changes.cloud -= amount / (max(cloud.condensate, tiny) * cloud.per_fraction);
   evaporate(changes, cloud, amount);
 }
 
 // How vertical motion and radiation change the saturation humidity over the step.
 template <class V>
-TASKRUN_INLINE V saturation_change(const ConstantsOf<V>& c, const Start<V>& s,
-                                   const Air<V>& air, const Cloud<V>& cloud, const Motion<V>& motion) {
+TASKRUN_INLINE V saturation_change(const ConstantsOf<V>& c, const Start<V>& s, const Air<V>& air,
+                                   const Cloud<V>& cloud, const Motion<V>& motion) {
   const V lapse = c.kappa * s.temperature * air.per_pressure;
   const V fastest = s.thickness * c.per_dt;
   const V omega = motion.velocity + V(0.5) * c.gravity * (motion.flux_above + motion.flux_below);
@@ -205,10 +205,10 @@ TASKRUN_INLINE void adjust_existing_cloud(const ConstantsOf<V>& c, const Start<V
   if (!any(grows)) return;
   const V dry_share = 1 - c.virtual_factor * cloud.saturation;
   const V slope = heat_slope(c, s.liquid_share, air.water, air.frozen);
-  const V available =
-      select(s.cloud > 0.99,
-             (s.water[vapour] - cloud.saturation) * dry_share / (dry_share + cloud.saturation * slope),
-             (s.water[vapour] - s.cloud * cloud.saturation) * cloud.per_fraction);
+  const V available = select(
+      s.cloud > 0.99,
+      (s.water[vapour] - cloud.saturation) * dry_share / (dry_share + cloud.saturation * slope),
+      (s.water[vapour] - s.cloud * cloud.saturation) * cloud.per_fraction);
   const V amount = s.cloud * positive(min(-change, available));
   condense(changes, cloud, where(grows & (amount >= c.least_condensate), amount));
 }

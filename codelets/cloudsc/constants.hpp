@@ -20,13 +20,13 @@ struct Constants {
   Real per_dt_gravity;
   Real per_gravity;
   Real per_r_vapour;
-  Real kappa;              // r_dry / heat_capacity
-  Real vapour_to_dry;      // r_vapour / r_dry
-  Real koop_share;         // dt / koop_time
+  Real kappa;          // r_dry / heat_capacity
+  Real vapour_to_dry;  // r_vapour / r_dry
+  Real koop_share;     // dt / koop_time
   Real per_top_depth;
   Real per_snow_scale;
-  Real melting_share;      // dt / melting_time
-  Real per_fusion_warming;  // 1 / (sublimation_warming - vaporisation_warming)
+  Real melting_share;        // dt / melting_time
+  Real per_fusion_warming;   // 1 / (sublimation_warming - vaporisation_warming)
   Real land_autoconversion;  // 1.5 dt autoconversion droplets^droplet_exponent
   Real sea_autoconversion;
   Real log_reference_density;

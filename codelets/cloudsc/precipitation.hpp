@@ -28,8 +28,8 @@ TASKRUN_INLINE Contents<V> sediment(const ConstantsOf<V>& c, bool is_first, cons
 
   const V falling = changes.estimate[ice] + changes.estimate[rain] + changes.estimate[snow];
   const MaskOf<V> falls = (is_first ? V(0) : falling) > tiny;
-  const V uncovered = (1 - above.cover) * (1 - max(s.cloud, above.cloud)) /
-                      (1 - min(above.cloud, 1 - 1e-6));
+  const V uncovered =
+      (1 - above.cover) * (1 - max(s.cloud, above.cloud)) / (1 - min(above.cloud, 1 - 1e-6));
   const V cover = max(1 - uncovered, c.least_cover);
   const V per_cover = where(falls, 1 / cover);
   above.cover = where(falls, cover);
@@ -41,8 +41,8 @@ TASKRUN_INLINE Contents<V> sediment(const ConstantsOf<V>& c, bool is_first, cons
 }
 
 template <class V>
-TASKRUN_INLINE void aggregate_ice(const ConstantsOf<V>& c, const Start<V>& s,
-                                  const Contents<V>& in, Changes<V>& changes) {
+TASKRUN_INLINE void aggregate_ice(const ConstantsOf<V>& c, const Start<V>& s, const Contents<V>& in,
+                                  Changes<V>& changes) {
   const MaskOf<V> active = (s.temperature <= c.melting_point) & (in.ice > tiny);
   if (!any(active)) return;
   const V rate = c.dt * c.snow_rate * exp(c.snow_rate_slope * (s.temperature - c.melting_point));
@@ -78,8 +78,8 @@ TASKRUN_INLINE void convert_liquid(const ConstantsOf<V>& c, const Start<V>& s,
 template <class V>
 TASKRUN_INLINE void rime(const ConstantsOf<V>& c, const Start<V>& s, const Air<V>& air,
                          const Contents<V>& in, V cover, Changes<V>& changes) {
-  const MaskOf<V> active = (s.temperature <= c.melting_point) & (in.liquid > tiny) &
-                           (in.snow > tiny) & (cover > 0.01);
+  const MaskOf<V> active =
+      (s.temperature <= c.melting_point) & (in.liquid > tiny) & (in.snow > tiny) & (cover > 0.01);
   if (!any(active)) return;
   const V log_snow = log(select(active, air.density * in.snow * c.riming_scale, 1));
   const V collection =

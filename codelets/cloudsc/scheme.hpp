@@ -56,8 +56,7 @@ TASKRUN_INLINE void run_processes(const ConstantsOf<V>& c, const Cell& cell, con
     deposit_ice(c, s, air, cloud, above.cloud_depth, changes);
   }
 
-  const Contents<V> in =
-      sediment(c, cell.level() == c.first_active, s, air, cloud, above, changes);
+  const Contents<V> in = sediment(c, cell.level() == c.first_active, s, air, cloud, above, changes);
   aggregate_ice(c, s, in, changes);
   convert_liquid(c, s, in, above.land, changes);
   rime(c, s, air, in, above.cover, changes);
@@ -67,8 +66,9 @@ TASKRUN_INLINE void run_processes(const ConstantsOf<V>& c, const Cell& cell, con
 }
 
 template <class V, class Cell>
-TASKRUN_INLINE void advance_active_layer(const ConstantsOf<V>& c, const Cell& cell, const Given<V>& given, Start<V>& s,
-                                         FromAbove<V>& above, Solution<V>& result) {
+TASKRUN_INLINE void advance_active_layer(const ConstantsOf<V>& c, const Cell& cell,
+                                         const Given<V>& given, Start<V>& s, FromAbove<V>& above,
+                                         Solution<V>& result) {
   s.water[vapour] = given.humidity + c.dt * given.humidity_tendency + s.all_cleaned();
   const Air<V> air = air_of(c, s, given.pressure, above.per_surface_pressure);
   const Forcing<V> f = forcing_of(c, given, cell.is_lowest(), above.convective, air.flux_to_mass);
@@ -93,7 +93,8 @@ TASKRUN_INLINE void advance_active_layer(const ConstantsOf<V>& c, const Cell& ce
   above.new_ice = result.water[ice];
 }
 
-// Sets `s` too. Above the first active layer only the clean-up acts, and only on temperature and vapour.
+// Sets `s` too. Above the first active layer only the clean-up acts, and only on temperature and
+// vapour.
 template <class V, class Cell>
 TASKRUN_INLINE Solution<V> advance_layer(const ConstantsOf<V>& c, const Cell& cell, Start<V>& s,
                                          FromAbove<V>& above) {

@@ -17,8 +17,10 @@ Port describe(int field) {
   const std::string rate = "kg kg-1 s-1";
   const std::string flux = "kg m-2 s-1";
 
-#define FIELD(name, dimensions, unit, ...) \
-  { name, Port{#name, Access::read, dimensions, unit, __VA_ARGS__} }
+#define FIELD(name, dimensions, unit, ...)                            \
+  {                                                                   \
+    name, Port { #name, Access::read, dimensions, unit, __VA_ARGS__ } \
+  }
   static const std::map<int, Port> ports{
       FIELD(PT, layers, "K", "temperature"),
       FIELD(PQ, layers, mass, "specific humidity"),
@@ -47,7 +49,8 @@ Port describe(int field) {
       FIELD(TENDENCY_LOC_T, layers, "K s-1", "tendency of temperature"),
       FIELD(TENDENCY_LOC_Q, layers, rate, "tendency of humidity"),
       FIELD(TENDENCY_LOC_A, layers, "s-1", "tendency of cloud fraction"),
-      FIELD(TENDENCY_LOC_CLD, by_species, rate, "tendency of cloud liquid, cloud ice, rain and snow"),
+      FIELD(TENDENCY_LOC_CLD, by_species, rate,
+            "tendency of cloud liquid, cloud ice, rain and snow"),
       FIELD(PCOVPTOT, layers, "1", "precipitation cover"),
       FIELD(PLUDE, layers, mass,
             "detrained condensate that was used; the input flux in the lowest and inactive layers"),
@@ -140,15 +143,18 @@ std::vector<Parameter> parameters() {
   constexpr Range positive{.min = 0, .excludes_min = true};
   constexpr Range off{.min = 0, .max = 0};
   return {
-      {"dt", std::nullopt, "time step, s", ValueType::real, positive},
-      {"first_active_level", 15, "highest layer with clouds", ValueType::integer, {.min = 2}},
+    {"dt", std::nullopt, "time step, s", ValueType::real, positive},
+        {"first_active_level", 15, "highest layer with clouds", ValueType::integer, {.min = 2}},
 #define CLOUDSC_CONSTANT(member, dataset, value, range, meaning) \
   {dataset, value, meaning, ValueType::real, range, true},
 #include "codelets/cloudsc/constants.inc"
 #undef CLOUDSC_CONSTANT
-      {"YRECLDP_NSSOPT", 1, "ice supersaturation after Tompkins", ValueType::integer, {1, 1}, true},
-      {"YRECLDP_LAERICESED", 0, "aerosol sets the fall of ice", ValueType::boolean, off, true},
-      {"YRECLDP_LAERICEAUTO", 0, "aerosol sets ice-to-snow", ValueType::boolean, off, true}};
+        {"YRECLDP_NSSOPT",   1,      "ice supersaturation after Tompkins",
+         ValueType::integer, {1, 1}, true},
+        {"YRECLDP_LAERICESED", 0, "aerosol sets the fall of ice", ValueType::boolean, off, true}, {
+      "YRECLDP_LAERICEAUTO", 0, "aerosol sets ice-to-snow", ValueType::boolean, off, true
+    }
+  };
 }
 
 std::string validate(const Call& call) {
@@ -163,7 +169,8 @@ Constants<Real> constants_from(std::span<const double> arguments) {
   Constants<double> exact{};
   Constants<Real> c{};
   size_t next = first_constant;
-#define CLOUDSC_CONSTANT(member, ...) c.member = static_cast<Real>(exact.member = arguments[next++]);
+#define CLOUDSC_CONSTANT(member, ...) \
+  c.member = static_cast<Real>(exact.member = arguments[next++]);
 #include "codelets/cloudsc/constants.inc"
 #undef CLOUDSC_CONSTANT
 

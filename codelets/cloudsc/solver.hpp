@@ -39,8 +39,8 @@ TASKRUN_INLINE MaskOf<V> runs_short(const Start<V>& s, const Changes<V>& changes
 }
 
 template <class V>
-TASKRUN_INLINE bool find_shortages(const Start<V>& s, const Changes<V>& changes,
-                                   V (&gain)[species], MaskOf<V> (&is_short)[species]) {
+TASKRUN_INLINE bool find_shortages(const Start<V>& s, const Changes<V>& changes, V (&gain)[species],
+                                   MaskOf<V> (&is_short)[species]) {
   net_gains(changes, gain);
   TASKRUN_UNROLL
   for (int x = 0; x < species; ++x) is_short[x] = runs_short(s, changes, x, gain[x]);

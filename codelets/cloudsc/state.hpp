@@ -88,7 +88,7 @@ TASKRUN_INLINE Air<V> air_of(const ConstantsOf<V>& c, const Start<V>& s, V press
 // What passes from a layer to the one below.
 template <class V>
 struct FromAbove {
-  V temperature, cloud, pressure;   // its starting state
+  V temperature, cloud, pressure;    // its starting state
   V new_cloud, new_liquid, new_ice;  // its solution
   V ice_flux, rain_flux, snow_flux;  // through the interface, kg/m2/s
   V cover, largest_cover;            // of precipitation

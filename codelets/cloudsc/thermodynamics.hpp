@@ -96,9 +96,8 @@ TASKRUN_INLINE V readjusted_saturation(const ConstantsOf<V>& c, V humidity, V te
     if (any(share < 1)) frozen = over_ice(c, temperature);
     const Saturation<V> mixed =
         saturation(c, blend(share, water.pressure, frozen.pressure), per_pressure);
-    const V condensed =
-        (humidity - mixed.humidity) /
-        (1 + mixed.humidity * mixed.moisture_factor * heat_slope(c, share, water, frozen));
+    const V condensed = (humidity - mixed.humidity) / (1 + mixed.humidity * mixed.moisture_factor *
+                                                               heat_slope(c, share, water, frozen));
     temperature += latent_warming(c, share) * condensed;
     humidity -= condensed;
   }

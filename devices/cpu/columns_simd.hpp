@@ -71,6 +71,6 @@ void sweep_on_cpu(const ColumnSweep<Body, Real>& shared, bool bypass_cache, Stre
 
 }  // namespace taskrun
 
-#define TASKRUN_COLUMNS_ON_CPU(Body)                                                          \
+#define TASKRUN_COLUMNS_ON_CPU(Body)                                                           \
   template void sweep_on_cpu<Isa::TASKRUN_ISA>(const ColumnSweep<Body, float>&, bool, Stream); \
   template void sweep_on_cpu<Isa::TASKRUN_ISA>(const ColumnSweep<Body, double>&, bool, Stream)

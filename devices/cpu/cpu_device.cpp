@@ -78,7 +78,8 @@ void CpuDevice::parallel_for(std::int64_t count,
                              const std::function<void(std::int64_t, std::int64_t)>& body) {
   using Range = tbb::blocked_range<std::int64_t>;
   arena_->arena.execute([&] {
-    tbb::parallel_for(Range(0, count), [&](const Range& range) { body(range.begin(), range.end()); });
+    tbb::parallel_for(Range(0, count),
+                      [&](const Range& range) { body(range.begin(), range.end()); });
   });
 }
 

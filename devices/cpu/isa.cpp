@@ -26,9 +26,10 @@ Isa choose() {
   if (best) return *best;
   if (wanted != nullptr)
     throw InputError("TASKRUN_ISA={}: this build or this CPU lacks that instruction set", wanted);
-  throw InputError("this build needs {}, which this CPU lacks; build here, or with "
-                   "-DTASKRUN_ISAS=all",
-                   name_of(Isa::TASKRUN_NARROWEST_ISA));
+  throw InputError(
+      "this build needs {}, which this CPU lacks; build here, or with "
+      "-DTASKRUN_ISAS=all",
+      name_of(Isa::TASKRUN_NARROWEST_ISA));
 }
 
 }  // namespace

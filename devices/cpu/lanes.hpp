@@ -24,12 +24,17 @@ struct Lanes {
   struct Mask {
     typename Bools::register_type low, high;
 
-  friend TASKRUN_INLINE Mask operator&(Mask a, Mask b) { return {Bools(a.low) & Bools(b.low), Bools(a.high) & Bools(b.high)}; }
-  friend TASKRUN_INLINE Mask operator|(Mask a, Mask b) { return {Bools(a.low) | Bools(b.low), Bools(a.high) | Bools(b.high)}; }
+    friend TASKRUN_INLINE Mask operator&(Mask a, Mask b) {
+      return {Bools(a.low) & Bools(b.low), Bools(a.high) & Bools(b.high)};
+    }
+    friend TASKRUN_INLINE Mask operator|(Mask a, Mask b) {
+      return {Bools(a.low) | Bools(b.low), Bools(a.high) | Bools(b.high)};
+    }
     friend TASKRUN_INLINE Mask operator!(Mask a) { return {~Bools(a.low), ~Bools(a.high)}; }
     friend TASKRUN_INLINE bool any(Mask a) { return xsimd::any(Bools(a.low) | Bools(a.high)); }
     friend TASKRUN_INLINE Lanes select(Mask m, Lanes a, Lanes b) {
-      return {xsimd::select(Bools(m.low), Batch(a.low), Batch(b.low)), xsimd::select(Bools(m.high), Batch(a.high), Batch(b.high))};
+      return {xsimd::select(Bools(m.low), Batch(a.low), Batch(b.low)),
+              xsimd::select(Bools(m.high), Batch(a.high), Batch(b.high))};
     }
     friend TASKRUN_INLINE Lanes where(Mask m, Lanes a) { return select(m, a, 0); }
   };
@@ -54,26 +59,52 @@ struct Lanes {
     simd::stream(to + half, Batch(high));
   }
 
-  friend TASKRUN_INLINE Lanes operator+(Lanes a, Lanes b) { return {a.low + b.low, a.high + b.high}; }
-  friend TASKRUN_INLINE Lanes operator-(Lanes a, Lanes b) { return {a.low - b.low, a.high - b.high}; }
-  friend TASKRUN_INLINE Lanes operator*(Lanes a, Lanes b) { return {a.low * b.low, a.high * b.high}; }
-  friend TASKRUN_INLINE Lanes operator/(Lanes a, Lanes b) { return {a.low / b.low, a.high / b.high}; }
+  friend TASKRUN_INLINE Lanes operator+(Lanes a, Lanes b) {
+    return {a.low + b.low, a.high + b.high};
+  }
+  friend TASKRUN_INLINE Lanes operator-(Lanes a, Lanes b) {
+    return {a.low - b.low, a.high - b.high};
+  }
+  friend TASKRUN_INLINE Lanes operator*(Lanes a, Lanes b) {
+    return {a.low * b.low, a.high * b.high};
+  }
+  friend TASKRUN_INLINE Lanes operator/(Lanes a, Lanes b) {
+    return {a.low / b.low, a.high / b.high};
+  }
   friend TASKRUN_INLINE Lanes operator-(Lanes a) { return {-a.low, -a.high}; }
   friend TASKRUN_INLINE void operator+=(Lanes& a, Lanes b) { a = a + b; }
   friend TASKRUN_INLINE void operator-=(Lanes& a, Lanes b) { a = a - b; }
 
-  friend TASKRUN_INLINE Mask operator<(Lanes a, Lanes b) { return {Batch(a.low) < Batch(b.low), Batch(a.high) < Batch(b.high)}; }
-  friend TASKRUN_INLINE Mask operator<=(Lanes a, Lanes b) { return {Batch(a.low) <= Batch(b.low), Batch(a.high) <= Batch(b.high)}; }
-  friend TASKRUN_INLINE Mask operator==(Lanes a, Lanes b) { return {Batch(a.low) == Batch(b.low), Batch(a.high) == Batch(b.high)}; }
+  friend TASKRUN_INLINE Mask operator<(Lanes a, Lanes b) {
+    return {Batch(a.low) < Batch(b.low), Batch(a.high) < Batch(b.high)};
+  }
+  friend TASKRUN_INLINE Mask operator<=(Lanes a, Lanes b) {
+    return {Batch(a.low) <= Batch(b.low), Batch(a.high) <= Batch(b.high)};
+  }
+  friend TASKRUN_INLINE Mask operator==(Lanes a, Lanes b) {
+    return {Batch(a.low) == Batch(b.low), Batch(a.high) == Batch(b.high)};
+  }
   friend TASKRUN_INLINE Mask operator>(Lanes a, Lanes b) { return b < a; }
   friend TASKRUN_INLINE Mask operator>=(Lanes a, Lanes b) { return b <= a; }
 
-  friend TASKRUN_INLINE Lanes min(Lanes a, Lanes b) { return {xsimd::min(Batch(a.low), Batch(b.low)), xsimd::min(Batch(a.high), Batch(b.high))}; }
-  friend TASKRUN_INLINE Lanes max(Lanes a, Lanes b) { return {xsimd::max(Batch(a.low), Batch(b.low)), xsimd::max(Batch(a.high), Batch(b.high))}; }
-  friend TASKRUN_INLINE Lanes abs(Lanes a) { return {xsimd::abs(Batch(a.low)), xsimd::abs(Batch(a.high))}; }
-  friend TASKRUN_INLINE Lanes sqrt(Lanes a) { return {xsimd::sqrt(Batch(a.low)), xsimd::sqrt(Batch(a.high))}; }
-  friend TASKRUN_INLINE Lanes exp(Lanes a) { return {simd::exp(Batch(a.low)), simd::exp(Batch(a.high))}; }
-  friend TASKRUN_INLINE Lanes log(Lanes a) { return {simd::log(Batch(a.low)), simd::log(Batch(a.high))}; }
+  friend TASKRUN_INLINE Lanes min(Lanes a, Lanes b) {
+    return {xsimd::min(Batch(a.low), Batch(b.low)), xsimd::min(Batch(a.high), Batch(b.high))};
+  }
+  friend TASKRUN_INLINE Lanes max(Lanes a, Lanes b) {
+    return {xsimd::max(Batch(a.low), Batch(b.low)), xsimd::max(Batch(a.high), Batch(b.high))};
+  }
+  friend TASKRUN_INLINE Lanes abs(Lanes a) {
+    return {xsimd::abs(Batch(a.low)), xsimd::abs(Batch(a.high))};
+  }
+  friend TASKRUN_INLINE Lanes sqrt(Lanes a) {
+    return {xsimd::sqrt(Batch(a.low)), xsimd::sqrt(Batch(a.high))};
+  }
+  friend TASKRUN_INLINE Lanes exp(Lanes a) {
+    return {simd::exp(Batch(a.low)), simd::exp(Batch(a.high))};
+  }
+  friend TASKRUN_INLINE Lanes log(Lanes a) {
+    return {simd::log(Batch(a.low)), simd::log(Batch(a.high))};
+  }
 };
 
 }  // namespace taskrun

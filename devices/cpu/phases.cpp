@@ -22,7 +22,9 @@ std::vector<std::vector<size_t>> waves_of(std::span<const BoundTask> tasks) {
   std::vector<std::vector<size_t>> waves;
   for (size_t index = 0; index < tasks.size(); ++index) {
     const BoundTask& task = tasks[index];
-    const auto writes = [&](size_t port) { return task.codelet->port(port).access != Access::read; };
+    const auto writes = [&](size_t port) {
+      return task.codelet->port(port).access != Access::read;
+    };
     size_t wave = 0;
     for (size_t port = 0; port < task.data.size(); ++port) {
       const Ready& buffer = ready[task.data[port]];
@@ -46,9 +48,9 @@ class Scheduler {
       : calls_(calls), threads_(device.threads) {
     phases_.lanes.resize(device.threads);
     for (const BoundTask& task : tasks)
-      seconds_.push_back(device.launch_seconds +
-                         threads_ * std::max(task.cost.flops / device.flops,
-                                             task.cost.bytes / device.bandwidth));
+      seconds_.push_back(
+          device.launch_seconds +
+          threads_ * std::max(task.cost.flops / device.flops, task.cost.bytes / device.bandwidth));
   }
 
   // Waves too short to pay for a barrier run on, one after another, in the first lane.

@@ -43,9 +43,8 @@ hwloc_topology_t topology() {
 // First threads of all cores, then second ones, so that a few threads get a core each.
 std::vector<hwloc_obj_t> cpus_in(hwloc_const_bitmap_t set) {
   std::vector<hwloc_obj_t> cpus;
-  for (hwloc_obj_t cpu = nullptr;
-       (cpu = hwloc_get_next_obj_inside_cpuset_by_type(topology(), set, HWLOC_OBJ_PU, cpu)) !=
-       nullptr;)
+  for (hwloc_obj_t cpu = nullptr; (cpu = hwloc_get_next_obj_inside_cpuset_by_type(
+                                       topology(), set, HWLOC_OBJ_PU, cpu)) != nullptr;)
     cpus.push_back(cpu);
   std::stable_sort(cpus.begin(), cpus.end(),
                    [](hwloc_obj_t a, hwloc_obj_t b) { return a->sibling_rank < b->sibling_rank; });

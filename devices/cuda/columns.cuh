@@ -72,6 +72,6 @@ void sweep_on_cuda(const ColumnSweep<Body, Real>& sweep, bool, Stream stream) {
 
 }  // namespace taskrun
 
-#define TASKRUN_COLUMNS_ON_CUDA(Body)                                          \
+#define TASKRUN_COLUMNS_ON_CUDA(Body)                                         \
   template void sweep_on_cuda(const ColumnSweep<Body, float>&, bool, Stream); \
   template void sweep_on_cuda(const ColumnSweep<Body, double>&, bool, Stream)

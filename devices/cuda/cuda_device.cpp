@@ -160,6 +160,8 @@ std::int64_t usable_gpu_bytes(const DeviceInfo& gpu) {
   return std::max<std::int64_t>(static_cast<std::int64_t>(free) - reserve, 0);
 }
 
-std::unique_ptr<Device> open_gpu(const DeviceInfo& gpu) { return std::make_unique<CudaDevice>(gpu); }
+std::unique_ptr<Device> open_gpu(const DeviceInfo& gpu) {
+  return std::make_unique<CudaDevice>(gpu);
+}
 
 }  // namespace taskrun

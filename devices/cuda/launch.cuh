@@ -21,7 +21,8 @@ inline int multiprocessors() {
   int device = 0;
   int count = 0;
   check_cuda(cudaGetDevice(&device), "to name the current GPU");
-  check_cuda(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device), "to describe a GPU");
+  check_cuda(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device),
+             "to describe a GPU");
   return count;
 }
 

@@ -27,7 +27,8 @@ class ColumnsKernel : public Kernel {
   ColumnsKernel(const KernelSetup& setup, const std::vector<Port>& codelet_ports,
                 const std::vector<int>& fields,
                 const typename Body::template Constants<Real>& constants, std::int64_t levels)
-      : columns_(setup.layouts.front().points), run_(TASKRUN_CHOOSE_RUNNER(setup.device, sweep, Body, Real)) {
+      : columns_(setup.layouts.front().points),
+        run_(TASKRUN_CHOOSE_RUNNER(setup.device, sweep, Body, Real)) {
     sweep_.constants = constants;
     sweep_.levels = static_cast<int>(levels);
     sweep_.block_width = static_cast<int>(setup.layouts.front().width);
@@ -48,7 +49,8 @@ class ColumnsKernel : public Kernel {
   void run(void* const* data, BlockRange blocks, Stream stream) const override {
     Sweep sweep = sweep_;
     for (std::int64_t first = blocks.first; first < blocks.end; first += sweep.blocks) {
-      sweep.blocks = static_cast<int>(std::clamp<std::int64_t>(most_blocks_, 1, blocks.end - first));
+      sweep.blocks =
+          static_cast<int>(std::clamp<std::int64_t>(most_blocks_, 1, blocks.end - first));
       sweep.columns = static_cast<int>(std::min(columns_ - first * sweep.block_width,
                                                 std::int64_t{sweep.blocks} * sweep.block_width));
       for (size_t port = 0; port < ports_.size(); ++port)

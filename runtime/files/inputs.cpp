@@ -63,7 +63,8 @@ void InputFiles::check(const Problem& problem) const {
     const Dimension& dimension = problem.dimensions[buffer.split_dimension()];
     const Scalar own{static_cast<double>(dataset.period()), dataset.origin()};
     const auto stated = dimension.dataset.empty() ? std::nullopt : scalar(dimension.dataset);
-    const Scalar& length = lengths.emplace(buffer.split_dimension(), stated.value_or(own)).first->second;
+    const Scalar& length =
+        lengths.emplace(buffer.split_dimension(), stated.value_or(own)).first->second;
     if (length.value != own.value)
       throw InputError("{}: has the wrong shape: {} along '{}', against {} in {}", own.origin,
                        own.value, dimension.name, length.value, length.origin);

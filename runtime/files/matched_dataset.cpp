@@ -33,15 +33,16 @@ void MatchedDataset::check_shape() const {
   for (size_t axis = 0; axis < rank; ++axis) {
     const Dimension& dimension = problem_.dimensions[buffer_.dimensions[axis]];
     const bool is_free = dimension.repeats && axis + 1 == rank;
-    wanted.push_back(is_free ? dimension.name
-                             : fmt::format("{} = {}{}", dimension.name, dimension.size,
-                                           dimension.origin));
+    wanted.push_back(
+        is_free ? dimension.name
+                : fmt::format("{} = {}{}", dimension.name, dimension.size, dimension.origin));
     fits = fits && (is_free || shape[axis] == dimension.size);
     const std::vector<std::string>& names = dataset_->dimension_names;
     reordered |= shape.size() == rank && names[axis] != dimension.name &&
                  std::find(names.begin(), names.end(), dimension.name) != names.end();
   }
-  const std::string expected = rank == 0 ? "a scalar" : fmt::format("[{}]", fmt::join(wanted, ", "));
+  const std::string expected =
+      rank == 0 ? "a scalar" : fmt::format("[{}]", fmt::join(wanted, ", "));
   if (reordered)
     throw InputError("{}: has the dimensions [{}], but must be {}", origin(),
                      fmt::join(dataset_->dimension_names, ", "), expected);
@@ -80,9 +81,9 @@ void MatchedDataset::check_rule(const FileSlab& slab, const double* values,
     for (std::int64_t point = slab.first_point; point < slab.first_point + slab.points; ++point) {
       const double value = *values++;
       if (value <= above[point])
-        throw InputError("{} is {}, but must be {}", element(row, point), value,
-                         increases ? fmt::format("more than the {} above it", above[point])
-                                   : "positive");
+        throw InputError(
+            "{} is {}, but must be {}", element(row, point), value,
+            increases ? fmt::format("more than the {} above it", above[point]) : "positive");
       if (increases) above[point] = value;
     }
   }

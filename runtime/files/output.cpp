@@ -35,7 +35,8 @@ class Writer {
     put_text(NC_GLOBAL, "title", problem_.name);
     put_text(NC_GLOBAL, "source", "taskrun " TASKRUN_VERSION);
     for (const auto& [name, value] : problem_.parameters)
-      check(nc_put_att_double(file_, NC_GLOBAL, ("parameter_" + name).c_str(), NC_DOUBLE, 1, &value));
+      check(
+          nc_put_att_double(file_, NC_GLOBAL, ("parameter_" + name).c_str(), NC_DOUBLE, 1, &value));
 
     std::map<int, int> variables;
     for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)

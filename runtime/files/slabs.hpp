@@ -50,7 +50,8 @@ inline std::vector<FileSlab> slabs_of(const std::vector<std::int64_t>& shape, st
 }
 
 // Calls run(index in the buffer, index in the slab, length) for the runs that a slab shares with
-// `blocks` of a buffer, up to the point `end`. Point i of the buffer is point i % `period` of the file.
+// `blocks` of a buffer, up to the point `end`. Point i of the buffer is point i % `period` of the
+// file.
 template <class Run>
 void for_each_run(const FileSlab& slab, std::int64_t period, const BlockLayout& layout,
                   BlockRange blocks, std::int64_t end, const Run& run) {

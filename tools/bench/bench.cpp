@@ -63,7 +63,8 @@ void run_bench(const BenchOptions& options) {
   const Platform platform = detect_platform(choice);
   std::vector<std::pair<Case, const DeviceInfo*>> chosen;
   for (const Case& candidate : all_cases) {
-    const bool is_named = std::count(options.cases.begin(), options.cases.end(), candidate.name) > 0;
+    const bool is_named =
+        std::count(options.cases.begin(), options.cases.end(), candidate.name) > 0;
     if (!is_named && !options.cases.empty()) continue;
     const auto device = std::find_if(
         platform.devices.begin(), platform.devices.end(),

@@ -98,7 +98,8 @@ void bench_offload(const Bench& bench) {
   }
   std::int64_t bytes_in = 0;
   std::int64_t bytes_out = 0;
-  for (const Transfer& moved : report.transfers) (moved.from == "host" ? bytes_in : bytes_out) += moved.bytes;
+  for (const Transfer& moved : report.transfers)
+    (moved.from == "host" ? bytes_in : bytes_out) += moved.bytes;
   result.remark = fmt::format("{} in, {} out", bytes_text(static_cast<double>(bytes_in)),
                               bytes_text(static_cast<double>(bytes_out)));
   result.peers = {{"ECMWF's CUDA, pinned", 247e-3, "an H100"}};

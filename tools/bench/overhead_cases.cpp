@@ -11,7 +11,8 @@ constexpr int repeats = 9;
 
 double taskrun_seconds(const Bench& bench, const StencilDag& dag) {
   const auto file = std::make_shared<GraphFile>("stencil", dag.text_graph(), GraphFormat::text);
-  const PlannedJob job(check_graph(file, builtin_codelets()), builtin_codelets(), bench.job_options());
+  const PlannedJob job(check_graph(file, builtin_codelets()), builtin_codelets(),
+                       bench.job_options());
   StartedJob started(job);
   return median_seconds(repeats, [&] { started.execution.run(); });
 }
@@ -31,13 +32,15 @@ class BareCalls {
         std::vector<void*>& data = data_.emplace_back(1, scalar(row, place));
         dag.for_each_neighbour(place, [&](int other) { data.push_back(scalar(1 - row, other)); });
         const std::array<double, 3> arguments{dag.flops, 0, 0};
-        kernels_.push_back(synthetic.prepare({{arguments, std::vector<Extent>(data.size()), Precision::float64},
-                                              std::vector<BlockLayout>(data.size()),
-                                              device}));
+        kernels_.push_back(
+            synthetic.prepare({{arguments, std::vector<Extent>(data.size()), Precision::float64},
+                               std::vector<BlockLayout>(data.size()),
+                               device}));
       }
     }
     for (size_t task = 0; task < static_cast<size_t>(dag.tasks()); ++task)
-      calls.push_back({kernels_[task % data_.size()].get(), data_[task % data_.size()].data(), {0, 1}});
+      calls.push_back(
+          {kernels_[task % data_.size()].get(), data_[task % data_.size()].data(), {0, 1}});
   }
 
   std::vector<KernelCall> calls;
@@ -59,7 +62,8 @@ double fastest(const std::vector<Peer>& peers) {
 void bench_empty_tasks(const Bench& bench, const std::string& name, const StencilDag& dag) {
   Measurement result{.name = name, .seconds = taskrun_seconds(bench, dag) / dag.tasks()};
   for (const PeerRuntime& peer : peer_runtimes())
-    result.peers.push_back({peer.name, peer.seconds(dag, {}, bench.device.threads, repeats) / dag.tasks()});
+    result.peers.push_back(
+        {peer.name, peer.seconds(dag, {}, bench.device.threads, repeats) / dag.tasks()});
   result.target_seconds = fastest(result.peers) / 2;
   print(result);
 }
@@ -85,7 +89,8 @@ class Threshold {
   double efficiency_ = 1;
 };
 
-// Efficiency is the time of the bare calls on one thread, over the threads times the runtime's time.
+// Efficiency is the time of the bare calls on one thread, over the threads times the runtime's
+// time.
 void bench_granularity(const Bench& bench) {
   const std::unique_ptr<Device> cpu = open_device(bench.device);
   const std::vector<PeerRuntime> peers = peer_runtimes();
@@ -102,11 +107,13 @@ void bench_granularity(const Bench& bench) {
     if (!ours.found) ours.add(task_seconds, serial / threads / taskrun_seconds(bench, dag));
     for (size_t i = 0; i < peers.size(); ++i)
       if (!theirs[i].found)
-        theirs[i].add(task_seconds, serial / threads / peers[i].seconds(dag, bare.calls, threads, repeats));
+        theirs[i].add(task_seconds,
+                      serial / threads / peers[i].seconds(dag, bare.calls, threads, repeats));
   }
   Measurement result{.name = "smallest task that keeps 50% efficiency, stencil DAG",
                      .seconds = ours.seconds};
-  for (size_t i = 0; i < peers.size(); ++i) result.peers.push_back({peers[i].name, theirs[i].seconds});
+  for (size_t i = 0; i < peers.size(); ++i)
+    result.peers.push_back({peers[i].name, theirs[i].seconds});
   result.target_seconds = fastest(result.peers) / 2;
   print(result);
 }
@@ -122,7 +129,9 @@ double starpu_task_seconds(const Bench& bench, const StencilDag& chain) {
   const Engine::Claims in_order{Engine::make_token()};
   const double seconds = median_seconds(3, [&] {
     for (const KernelCall& call : bare.calls)
-      engine.submit(1, in_order, [&call](Stream stream) { call.kernel->run(call.data, call.blocks, stream); }, {});
+      engine.submit(1, in_order,
+                    [&call](Stream stream) { call.kernel->run(call.data, call.blocks, stream); },
+                    {});
     engine.wait_for_all();
   });
   Engine::release(in_order.token);

@@ -25,7 +25,8 @@ void build(const StencilDag& dag, const std::vector<KernelCall>& calls, const Ad
   }
   for (int task = dag.width; task < dag.tasks(); ++task) {
     const int place = task % dag.width;
-    dag.for_each_neighbour(place, [&](int other) { precede(task - place - dag.width + other, task); });
+    dag.for_each_neighbour(place,
+                           [&](int other) { precede(task - place - dag.width + other, task); });
   }
 }
 
@@ -37,7 +38,9 @@ double flow_graph_seconds(const StencilDag& dag, const std::vector<KernelCall>& 
     std::deque<flow::continue_node<flow::continue_msg>> nodes;
     build(
         dag, calls,
-        [&](auto body) { nodes.emplace_back(graph, [body](const flow::continue_msg&) { body(); }); },
+        [&](auto body) {
+          nodes.emplace_back(graph, [body](const flow::continue_msg&) { body(); });
+        },
         [&](int from, int to) { flow::make_edge(nodes[from], nodes[to]); });
     return median_seconds(repeats, [&] {
       for (int first = 0; first < dag.width; ++first) nodes[first].try_put({});

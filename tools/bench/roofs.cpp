@@ -41,7 +41,8 @@ double cuda_copy_seconds([[maybe_unused]] const std::vector<Copy>& copies) {
 
 Memory filled_host_memory(CpuDevice& cpu, std::int64_t bytes) {
   Memory memory = cpu.allocate(bytes);
-  cpu.parallel_for(bytes, [&](auto first, auto end) { std::memset(memory.get() + first, 1, end - first); });
+  cpu.parallel_for(
+      bytes, [&](auto first, auto end) { std::memset(memory.get() + first, 1, end - first); });
   return memory;
 }
 

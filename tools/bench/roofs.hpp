@@ -7,7 +7,8 @@
 
 namespace taskrun {
 
-// Of a copy far larger than the caches, counting what is read and what is written. Bytes per second.
+// Of a copy far larger than the caches, counting what is read and what is written. Bytes per
+// second.
 double measure_bandwidth(const DeviceInfo& device);
 
 // One copy each way between pinned host memory and a GPU, both at once.

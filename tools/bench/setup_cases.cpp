@@ -30,8 +30,12 @@ void run_quietly(std::vector<std::string> command) {
 void bench_startup(const Bench& bench) {
   namespace fs = std::filesystem;
   const fs::path output = fs::temp_directory_path() / fmt::format("taskrun-bench-{}.nc", getpid());
-  std::vector<std::string> command{fs::read_symlink("/proc/self/exe"), "cloudsc", "--set=columns=100",
-                                   "--devices=cpu", "--output", output};
+  std::vector<std::string> command{fs::read_symlink("/proc/self/exe"),
+                                   "cloudsc",
+                                   "--set=columns=100",
+                                   "--devices=cpu",
+                                   "--output",
+                                   output};
   if (!bench.options.input.empty()) command.push_back("--input=" + bench.options.input);
   const double seconds = median_seconds(9, [&] { run_quietly(command); });
   fs::remove(output);
@@ -49,7 +53,8 @@ void bench_planning(const Bench& bench) {
     const std::string content = original.serialize(form.first);
     const double seconds = median_seconds(3, [&] {
       const auto file = std::make_shared<GraphFile>("stencil", content, form.first);
-      const PlannedJob job(check_graph(file, builtin_codelets()), builtin_codelets(), bench.job_options());
+      const PlannedJob job(check_graph(file, builtin_codelets()), builtin_codelets(),
+                           bench.job_options());
     });
     print({.name = fmt::format("parse, check and plan {} tasks from {}", dag.tasks(), form.second),
            .seconds = seconds,

@@ -32,7 +32,8 @@ std::string type_text(ValueType type, const Range& range) {
                      : type == ValueType::boolean ? "boolean"
                                                   : "real";
   if (range.min == range.max) return fmt::format("{}, only {}", text, range.min);
-  if (std::isfinite(range.min)) text += fmt::format(" {} {}", range.excludes_min ? ">" : ">=", range.min);
+  if (std::isfinite(range.min))
+    text += fmt::format(" {} {}", range.excludes_min ? ">" : ">=", range.min);
   if (std::isfinite(range.max)) text += fmt::format(" <= {}", range.max);
   return text;
 }
@@ -51,13 +52,15 @@ void describe(const Codelet& codelet) {
   if (!codelet.replaces.empty()) fmt::print("Replaces: {}\n", fmt::join(codelet.replaces, ", "));
   std::vector<std::vector<std::string>> rows;
   for (const Port& port : codelet.ports) {
-    const std::string shape = !port.dimensions          ? "any shape"
-                              : port.dimensions->empty() ? "a scalar"
+    const std::string shape = !port.dimensions ? "any shape"
+                              : port.dimensions->empty()
+                                  ? "a scalar"
                                   : fmt::format("[{}]", fmt::join(*port.dimensions, ", "));
     const char* access = port.access == Access::read    ? "read"
                          : port.access == Access::write ? "write"
                                                         : "read and write";
-    rows.push_back({port.name + (port.repeated ? "..." : ""), access, shape, port.unit, port.description});
+    rows.push_back(
+        {port.name + (port.repeated ? "..." : ""), access, shape, port.unit, port.description});
   }
   print_table("Ports", rows);
   rows.clear();
@@ -124,13 +127,13 @@ ExitStatus show_devices(const DeviceChoice& choice) {
   for (const DeviceInfo& device : platform.devices) {
     if (!device.takes_tasks) continue;
     const std::string cache = bytes_text(static_cast<double>(device.cache_bytes));
-    rows.push_back(
-        {device.name, device.model,
-         device.own_memory
-             ? fmt::format("{} of memory, {} of cache",
-                           bytes_text(static_cast<double>(device.memory_bytes)), cache)
-             : fmt::format("NUMA node {}, threads: {}, on CPUs {}, {}, {} of cache", device.ordinal,
-                           device.threads, fmt::join(device.cpus, ","), name_of(best_isa()), cache)});
+    rows.push_back({device.name, device.model,
+                    device.own_memory
+                        ? fmt::format("{} of memory, {} of cache",
+                                      bytes_text(static_cast<double>(device.memory_bytes)), cache)
+                        : fmt::format("NUMA node {}, threads: {}, on CPUs {}, {}, {} of cache",
+                                      device.ordinal, device.threads, fmt::join(device.cpus, ","),
+                                      name_of(best_isa()), cache)});
   }
   print_table("Devices", rows);
   fmt::print("Host memory available: {}\n", bytes_text(static_cast<double>(platform.host_bytes)));

@@ -38,7 +38,8 @@ void add_graph_options(CLI::App& app, GraphOptions& options) {
            if (name != "single" && name != "double")
              throw InputError("--precision: there is no precision '{}'{}", given,
                               suggestion(name, {"single", "double"}));
-           options.job.settings.precision = name == "single" ? Precision::float32 : Precision::float64;
+           options.job.settings.precision =
+               name == "single" ? Precision::float32 : Precision::float64;
          },
          "default: double")
       ->type_name("single|double");
@@ -111,8 +112,10 @@ ExitStatus dispatch(int argc, char** argv) {
   CLI::App lister("Lists the shipped graphs and codelets, or describes one.", "taskrun list");
   CLI::App devices("Shows the devices that a run would find.", "taskrun devices");
   CLI::App bencher("Times taskrun beside its peers and the hardware's limits.", "taskrun bench");
-  const std::map<std::string, CLI::App*> commands{{"check", &check},     {"convert", &convert},
-                                                  {"list", &lister},     {"devices", &devices},
+  const std::map<std::string, CLI::App*> commands{{"check", &check},
+                                                  {"convert", &convert},
+                                                  {"list", &lister},
+                                                  {"devices", &devices},
                                                   {"bench", &bencher}};
   add_run_options(run, options);
   run.set_version_flag("--version", "taskrun " TASKRUN_VERSION);

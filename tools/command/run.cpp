@@ -37,7 +37,8 @@ void refuse_overwriting(const std::string& written, const std::vector<std::strin
 struct Results {
   Results(const RunOptions& options, const Problem& problem, std::vector<std::string> in_use) {
     for (const auto& file : problem.files) in_use.push_back(file->path());
-    if (!options.reference.empty()) in_use.push_back(reference.emplace(options.reference, problem).path());
+    if (!options.reference.empty())
+      in_use.push_back(reference.emplace(options.reference, problem).path());
     refuse_overwriting(options.output, in_use);
     in_use.push_back(options.output);
     refuse_overwriting(options.report, in_use);
@@ -56,7 +57,9 @@ struct Results {
 
 // StarPU would start the CUDA driver to look at GPUs that the run may not use.
 void hide_unwanted_gpus(const DeviceChoice& choice) {
-  const auto is_cpu = [](const std::string& name) { return strncasecmp(name.c_str(), "cpu", 3) == 0; };
+  const auto is_cpu = [](const std::string& name) {
+    return strncasecmp(name.c_str(), "cpu", 3) == 0;
+  };
   if (!choice.names.empty() && std::all_of(choice.names.begin(), choice.names.end(), is_cpu))
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
 }

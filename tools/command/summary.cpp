@@ -29,7 +29,8 @@ std::string counted(std::int64_t count, std::string_view noun) {
 }
 
 std::string comparison_table(const std::vector<Comparison>& comparisons) {
-  std::string text = fmt::format("{:<20}{:>18}{:>11}\n", "output", "relative L1 error", "tolerance");
+  std::string text =
+      fmt::format("{:<20}{:>18}{:>11}\n", "output", "relative L1 error", "tolerance");
   for (const Comparison& row : comparisons)
     text += fmt::format("{:<20}{:>18.1e}{:>11.0e}  {}\n", row.dataset, row.error, row.tolerance,
                         row.passes() ? "ok" : "FAILED");
@@ -63,14 +64,15 @@ std::string summary_table(const Summary& summary) {
                               device.own_memory ? "" : ", " + counted(device.threads, "thread"),
                               counted(used.tasks, "task")));
   }
-  row("time", fmt::format("{} (set-up {}, whole process {})", seconds_text(report.seconds),
-                          seconds_text(summary.setup_seconds),
-                          seconds_text(summary.process_seconds)));
+  row("time",
+      fmt::format("{} (set-up {}, whole process {})", seconds_text(report.seconds),
+                  seconds_text(summary.setup_seconds), seconds_text(summary.process_seconds)));
   row("energy", fmt::format("{:.3g} J (modelled)", report.joules));
   if (report.transfers.empty()) row("moved", "0 B between memories");
   for (const Transfer& transfer : report.transfers)
-    row("moved", fmt::format("{} from {} to {} in {}", bytes_text(static_cast<double>(transfer.bytes)),
-                             transfer.from, transfer.to, counted(transfer.count, "transfer")));
+    row("moved",
+        fmt::format("{} from {} to {} in {}", bytes_text(static_cast<double>(transfer.bytes)),
+                    transfer.from, transfer.to, counted(transfer.count, "transfer")));
   if (const double columns = columns_done(problem); columns > 0)
     row("speed", fmt::format("{:.0f} columns/s", columns / report.seconds));
   return text;
@@ -80,19 +82,20 @@ std::string summary_json(const Summary& summary) {
   using Json = nlohmann::ordered_json;
   const Problem& problem = summary.job.problem;
   const Report& report = summary.report;
-  Json json{{"graph", problem.name},
-            {"precision", name_of(problem.precision)},
-            {"parameters", Json::object()},
-            {"seconds", report.seconds},
-            {"seconds_source", "measured"},
-            {"joules", report.joules},
-            {"joules_source", "modelled"},
-            {"predicted", {{"seconds", summary.job.plan.seconds}, {"joules", summary.job.plan.joules}}},
-            {"setup_seconds", summary.setup_seconds},
-            {"output_seconds", summary.output_seconds},
-            {"process_seconds", summary.process_seconds},
-            {"devices", Json::array()},
-            {"transfers", Json::array()}};
+  Json json{
+      {"graph", problem.name},
+      {"precision", name_of(problem.precision)},
+      {"parameters", Json::object()},
+      {"seconds", report.seconds},
+      {"seconds_source", "measured"},
+      {"joules", report.joules},
+      {"joules_source", "modelled"},
+      {"predicted", {{"seconds", summary.job.plan.seconds}, {"joules", summary.job.plan.joules}}},
+      {"setup_seconds", summary.setup_seconds},
+      {"output_seconds", summary.output_seconds},
+      {"process_seconds", summary.process_seconds},
+      {"devices", Json::array()},
+      {"transfers", Json::array()}};
   for (const auto& [name, value] : problem.parameters) {
     const bool is_whole = value == std::trunc(value) && std::abs(value) < 0x1p53;
     json["parameters"][name] = is_whole ? Json(static_cast<std::int64_t>(value)) : Json(value);

@@ -1,0 +1,35 @@
+#include "tests/codelets/hls_bodies.hpp"
+
+#include "devices/patterns/lane.hpp"
+
+static_assert(__cplusplus == 201402L, "HLS compilers take C++14");
+
+namespace taskrun {
+namespace {
+
+template <class Real>
+struct PlainMemory {
+  using Number = Lane<Real>;
+  using Index = int;
+
+  Number load(const Real* from) const { return *from; }
+  Number load_and_fetch_ahead(const Real* from) const { return *from; }
+  Number load_integers(const std::int32_t* from) const { return *from; }
+  void store(Real* to, Number value) const { *to = value.value; }
+};
+
+template <class Body, class Real>
+void sweep_all(const ColumnSweep<Body, Real>& sweep) {
+  for (int column = 0; column < sweep.columns; ++column)
+    sweep_column(sweep, PlainMemory<Real>{}, column / sweep.block_width,
+                 column % sweep.block_width);
+}
+
+}  // namespace
+
+void sweep_one_by_one(const ColumnSweep<cloudsc::Scheme, double>& sweep) { sweep_all(sweep); }
+void sweep_one_by_one(const ColumnSweep<cloudsc::Budget, double>& sweep) { sweep_all(sweep); }
+void sweep_one_by_one(const ColumnSweep<cloudsc::Fused, double>& sweep) { sweep_all(sweep); }
+void sweep_one_by_one(const ColumnSweep<cloudsc::Fused, float>& sweep) { sweep_all(sweep); }
+
+}  // namespace taskrun

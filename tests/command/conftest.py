@@ -1,0 +1,85 @@
+"""Tests of the taskrun command, as users call it."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import h5py
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = os.environ.get("TASKRUN", str(ROOT / "build/bin/taskrun"))
+
+
+class Command:
+    """Runs taskrun in a scratch folder."""
+
+    binary = BINARY
+    examples = ROOT / "examples"
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, *arguments, **options):
+        words = [BINARY, *map(str, arguments)]
+        return subprocess.run(
+            words, cwd=self.folder, capture_output=True, text=True, timeout=300, **options
+        )
+
+    def __call__(self, *arguments, **options):
+        result = self.run(*arguments, **options)
+        assert (result.returncode, result.stderr) == (0, ""), result.stdout
+        return result.stdout
+
+    def refuses(self, *arguments, saying):
+        """Expects status 2, one line with each phrase, and no change to the folder."""
+        before = self.snapshot()
+        result = self.run(*arguments)
+        assert (result.returncode, result.stdout) == (2, ""), result.stderr
+        assert result.stderr.count("\n") == 1, result.stderr
+        for phrase in saying:
+            assert phrase in result.stderr
+        assert self.snapshot() == before
+
+    def snapshot(self):
+        return {path.name: path.read_bytes() for path in self.folder.iterdir() if path.is_file()}
+
+
+@pytest.fixture
+def taskrun(tmp_path):
+    return Command(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder with ECMWF's files."""
+    folder = Path(os.environ.get("TASKRUN_DATA", ROOT.parent / "shared/data")) / "cloudsc"
+    if not folder.is_dir():
+        reason = f"ECMWF's data is not in {folder}; set TASKRUN_DATA"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return folder
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    found = subprocess.run(
+        [BINARY, "devices", "--devices", request.param], capture_output=True, text=True
+    )
+    if found.returncode != 0:
+        pytest.skip(found.stderr.strip())
+    return request.param
+
+
+@pytest.fixture
+def edited_input(data, tmp_path):
+    """Gives a copy of input.h5 that `edit` has changed."""
+
+    def make(edit):
+        path = tmp_path / "edited.h5"
+        shutil.copyfile(data / "input.h5", path)
+        with h5py.File(path, "r+") as file:
+            edit(file)
+        return path.name
+
+    return make
