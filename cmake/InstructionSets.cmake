@@ -3,7 +3,8 @@ include(CheckCXXSourceCompiles)
 
 set(isa_flags_portable "")
 set(isa_flags_avx2 -mavx2 -mfma)
-set(isa_flags_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512cd -mfma)
+set(isa_flags_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512cd -mfma
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>) # GCC 12 warns about its own intrinsics
 
 set(wanted ${TASKRUN_ISAS})
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -1,5 +1,7 @@
 #include "runtime/job.hpp"
 
+#include <algorithm>
+
 #include "graphs/dataflow.hpp"
 #include "scheduler/fusion.hpp"
 
@@ -12,6 +14,15 @@ std::vector<std::unique_ptr<Device>> open_devices(const PlannedJob& job) {
     if (index == 0 || job.plan.uses_device(index))
       devices[index] = open_device(job.platform.devices[index]);
   return devices;
+}
+
+// StarPU's CUDA worker polls while its GPU is busy, so it gets a core of its own.
+void leave_cores_to_gpus(const Plan& plan, Platform& platform) {
+  DeviceInfo& cpu = platform.devices.front();
+  int free_cores = static_cast<int>(cpu.cpus.size());
+  for (int index = 0; index < std::ssize(platform.devices); ++index)
+    if (platform.devices[index].kind == DeviceKind::cuda && plan.uses_device(index)) --free_cores;
+  if (plan.uses_device(0)) cpu.threads = std::clamp(free_cores, 1, cpu.threads);
 }
 
 }  // namespace
@@ -35,6 +46,7 @@ PlannedJob::PlannedJob(const Graph& graph, const Catalog& catalog, const JobOpti
       settled &= plan.memory_bytes[index] <= device.memory_bytes;
     }
   }
+  leave_cores_to_gpus(plan, platform);
 }
 
 StartedJob::StartedJob(const PlannedJob& job)

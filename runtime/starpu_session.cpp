@@ -81,6 +81,7 @@ StarpuSession::StarpuSession(int cpu_workers, const std::vector<int>& cuda_ordin
   // them.
   setenv("STARPU_SILENT", "1", 0);
   setenv("STARPU_WORKERS_NOBIND", "1", 1);
+  setenv("HWLOC_COMPONENTS", "-x86", 0);  // that probe visits every CPU, also outside the mask
   const BusCache cache;
 
   starpu_conf conf{};

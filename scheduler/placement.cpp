@@ -179,7 +179,19 @@ class Candidate {
       tiles = std::min(tiles, std::max(worthwhile, tiles_to_fit()));
     }
     if (usage_.bytes_along[dimension] == 0) tiles = 1;
-    return Tiling::even(problem_.dimensions[dimension].size, block_width(dimension), tiles);
+    const std::int64_t points = problem_.dimensions[dimension].size;
+    std::int64_t width = block_width(dimension);
+    if (options_.block_width == 0 && tiles_to_fit() > 1) {  // slots need even tiles of a few blocks
+      constexpr std::int64_t blocks_in_a_tile = 8;
+      const std::int64_t fitting = points / (tiles_to_fit() * blocks_in_a_tile);
+      width = std::clamp(fitting / block_multiple * block_multiple, block_multiple, width);
+    }
+    if (options_.tiles == 0 && tiles_to_fit() > 1) {  // the largest tile must fit, not the mean
+      const std::int64_t blocks = divide_up(points, width);
+      tiles =
+          std::max(tiles, divide_up(blocks, std::max<std::int64_t>(blocks / tiles_to_fit(), 1)));
+    }
+    return Tiling::even(points, width, tiles);
   }
 
   // Uploads, compute and downloads overlap, but for one tile at each end.

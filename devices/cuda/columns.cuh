@@ -33,7 +33,7 @@ struct CudaMemory {
 
   Index ahead;
 
-  __device__ __forceinline__ Number load(const Real* from) const { return __ldg(from); }
+  __device__ __forceinline__ Number load(const Real* from) const { return *from; }
   __device__ __forceinline__ Number load_integers(const std::int32_t* from) const { return *from; }
   // The next level is kept in L2 until this load, which is its last use, releases it.
   __device__ __forceinline__ Number load_and_fetch_ahead(const Real* from) const {

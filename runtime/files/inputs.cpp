@@ -25,12 +25,11 @@ std::unique_ptr<Dataset> InputFiles::find(const std::string& dataset) const {
 std::optional<InputFacts::Scalar> InputFiles::scalar(const std::string& dataset) const {
   const auto found = find(dataset);
   if (!found) return std::nullopt;
-  const size_t rank = found->shape.size();
-  if (found->shape != std::vector<std::int64_t>(rank, 1))
+  if (std::any_of(found->shape.begin(), found->shape.end(), [](auto size) { return size != 1; }))
     throw InputError("{}: has the shape [{}], but must be one value", found->origin,
                      fmt::join(found->shape, ", "));
   double value = 0;
-  found->read({std::vector<size_t>(rank, 0), std::vector<size_t>(rank, 1)}, &value);
+  found->read(slabs_of(found->shape, 1).front().place, &value);
   return Scalar{value, found->origin};
 }
 

@@ -111,7 +111,9 @@ def test_the_standard_case_matches_the_plain_scheme(taskrun, data, device):
     arrays |= {k: v[..., ::18] for k, v in load(taskrun.folder / "case.nc").items() if k.isupper()}
     arrays["YRECLDP_NCLDTOP"] = np.array([6])
 
-    taskrun(*"cloudsc --set columns=900 --set levels=61 --output out.nc --devices".split(), device)
+    taskrun(
+        "cloudsc", "--set=columns=900", "--set=levels=61", "--output=out.nc", "--devices", device
+    )
     found = {k: v[..., ::18] for k, v in fields(load(taskrun.folder / "out.nc")).items()}
     assert_matches(found, cloudsc(arrays), double_tolerance)
 

@@ -25,6 +25,7 @@ format_version: 1
 
 @pytest.fixture
 def xarray():
+    pytest.importorskip("netCDF4")
     return pytest.importorskip("xarray")
 
 

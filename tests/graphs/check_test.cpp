@@ -23,8 +23,8 @@ std::string loop(const std::string& head, const std::string& body) {
 }
 
 TEST(Check, SuggestsTheNearestName) {
-  expect_refusal(task("flil", ""),
-                 ":2: steps[0].task: there is no codelet 'flil'; did you mean 'fill'?");
+  expect_refusal(task("axyp", ""),
+                 ":2: steps[0].task: there is no codelet 'axyp'; did you mean 'axpy'?");
   expect_refusal(fill("alhpa"), "there is no buffer 'alhpa'; did you mean 'alpha'?");
   expect_refusal(task("norm", "reslt=alpha"), "norm has no port 'reslt'; did you mean 'result'?");
   expect_refusal(task("fill", "y=beta", "set: 'Value=1'"),

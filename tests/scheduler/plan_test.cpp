@@ -104,6 +104,20 @@ TEST(Plan, AHaloMovesOnlyTheNeighboursEdges) {
   EXPECT_EQ(blocks, 25 + 2);
 }
 
+TEST(Plan, StreamsCloudscThroughAnyRoomForAFewBlocks) {
+  if (catalog().at("fill").implementation(DeviceKind::cuda) == nullptr)
+    GTEST_SKIP() << "built without CUDA";
+  Platform platform = made_up_platform();
+  platform.devices = {platform.devices[0], made_up_gpu()};
+  platform.devices[0].takes_tasks = false;
+  for (const char* columns : {"columns=1001", "columns=8001", "columns=30007"}) {
+    for (std::int64_t room = 6'000'000; room < 3'000'000'000; room += room / 3) {
+      platform.devices[1].memory_bytes = room;
+      EXPECT_NO_THROW(plan_of(cloudsc({columns}), platform)) << columns << " in " << room;
+    }
+  }
+}
+
 TEST(Plan, NamesTheBufferThatCannotStream) {
   const Problem problem =
       problem_of(vectors(1 << 22, "a b") + task("fill", "y=a") + task("mirror", "x=a y=b"));

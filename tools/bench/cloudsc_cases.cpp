@@ -15,51 +15,54 @@ constexpr int gpu_columns = 163840;
 // Each input that the scheme needs is read once, and each output written once.
 constexpr double least_values_per_level = 6711.0 / 137;
 
-// CLOUDSC with its inputs in host memory, ready to run.
-class Cloudsc {
- public:
-  Cloudsc(const Bench& bench, int columns, Precision precision, bool resident)
-      : files_(bench.options.input.empty() ? std::vector<std::string>{}
-                                           : std::vector{bench.options.input}),
-        job_(check_graph(GraphFile::open("cloudsc"), builtin_codelets()), builtin_codelets(),
-             {.settings = {{fmt::format("columns={}", columns)},
-                           precision,
-                           bench.options.input.empty() ? nullptr : &files_},
-              .devices = bench.job_options().devices,
-              .placement = {.resident = resident}}),
-        started_(job_),
-        name(fmt::format("{} columns of {}, {} precision", columns,
-                         bench.options.input.empty() ? "the standard case" : bench.options.input,
-                         name_of(precision))) {
-    if (bench.options.input.empty()) {
-      started_.execution.fill_standard_case();
-    } else {
-      files_.check(job_.problem);
-      files_.load(started_.execution);
-    }
+struct Case {
+  int columns;
+  int steps;
+  Precision precision;
+  bool resident;  // else the host has new inputs for each run, and wants the outputs
+
+  [[nodiscard]] std::string name(const Bench& bench) const {
+    return fmt::format("{} columns of {}, {} precision", columns,
+                       bench.options.input.empty() ? "the standard case" : bench.options.input,
+                       name_of(precision));
   }
-
-  // The host has new inputs each time, unless they are resident.
-  Report run() {
-    for (int buffer = 0; buffer < std::ssize(job_.problem.buffers); ++buffer)
-      if (job_.problem.buffers[buffer].is_input && !job_.plan.placement.resident)
-        started_.execution.overwrite(buffer);
-    return started_.execution.run();
-  }
-
-  [[nodiscard]] double least_bytes() const {
-    const Task& task = job_.problem.tasks.back();
-    return least_values_per_level * job_.problem.bytes(task.buffers.front());
-  }
-
- private:
-  InputFiles files_;
-  PlannedJob job_;
-  StartedJob started_;
-
- public:
-  const std::string name;
 };
+
+struct Timing {
+  double step_seconds;  // the median
+  double least_bytes;
+  Report last;
+};
+
+Timing time_cloudsc(const Bench& bench, const Case& which, int repeats) {
+  std::optional<InputFiles> files;
+  JobOptions options = bench.job_options();
+  options.settings = {
+      {fmt::format("columns={}", which.columns), fmt::format("steps={}", which.steps)},
+      which.precision};
+  if (!bench.options.input.empty())
+    options.settings.inputs = &files.emplace(std::vector{bench.options.input});
+  options.placement.resident = which.resident;
+  const PlannedJob job(check_graph(GraphFile::open("cloudsc"), builtin_codelets()),
+                       builtin_codelets(), options);
+  const Problem& problem = job.problem;
+  if (files) files->check(problem);
+  StartedJob started(job);
+  if (files)
+    files->load(started.execution);
+  else
+    started.execution.fill_standard_case();
+
+  Timing timing{};
+  timing.least_bytes = least_values_per_level * problem.bytes(problem.tasks.back().buffers.front());
+  timing.step_seconds = median_of(repeats, [&] {
+    for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
+      if (problem.buffers[buffer].is_input && !which.resident) started.execution.overwrite(buffer);
+    timing.last = started.execution.run();
+    return timing.last.seconds / which.steps;
+  });
+  return timing;
+}
 
 }  // namespace
 
@@ -69,14 +72,19 @@ void bench_cloudsc(const Bench& bench) {
   const double bandwidth = measure_bandwidth(bench.device);
   for (const Precision precision : {Precision::float64, Precision::float32}) {
     const bool is_double = precision == Precision::float64;
-    Cloudsc cloudsc(bench, columns, precision, true);
-    Report report;
-    Measurement result{.name = cloudsc.name + (on_gpu ? ", resident" : ""),
-                       .seconds = median_of(15, [&] { return (report = cloudsc.run()).seconds; }),
-                       .roof_seconds = cloudsc.least_bytes() / bandwidth};
+    // ECMWF's GPU figures are of the kernel alone, so ours is a step among twenty.
+    const Case which{columns, on_gpu ? 20 : 1, precision, true};
+    const Timing timing = time_cloudsc(bench, which, 15);
+    Measurement result{.name = which.name(bench),
+                       .seconds = timing.step_seconds,
+                       .roof_seconds = timing.least_bytes / bandwidth};
     result.remark = fmt::format("{:.0f} columns/s, {:.3g} J (modelled); memory copies at {}/s",
-                                columns / result.seconds, report.joules, bytes_text(bandwidth));
+                                columns / result.seconds, timing.last.joules / which.steps,
+                                bytes_text(bandwidth));
     if (on_gpu) {
+      const Timing alone = time_cloudsc(bench, {columns, 1, precision, true}, 15);
+      result.name += fmt::format(", resident: each of {} steps ({} for a run of one)", which.steps,
+                                 seconds_text(alone.step_seconds));
       result.peers = {{"ECMWF's best CUDA", is_double ? 15.8e-3 : 3.05e-3, "an H100"}};
       result.target_seconds = is_double ? 5e-3 : 1.8e-3;
     } else {
@@ -89,16 +97,12 @@ void bench_cloudsc(const Bench& bench) {
 }
 
 void bench_offload(const Bench& bench) {
-  Report report;
-  Measurement result{};
-  {
-    Cloudsc cloudsc(bench, gpu_columns, Precision::float64, false);
-    result.name = cloudsc.name + ", from and to host memory";
-    result.seconds = median_of(5, [&] { return (report = cloudsc.run()).seconds; });
-  }
+  const Case which{gpu_columns, 1, Precision::float64, false};
+  const Timing timing = time_cloudsc(bench, which, 5);
+  Measurement result{which.name(bench) + ", from and to host memory", timing.step_seconds};
   std::int64_t bytes_in = 0;
   std::int64_t bytes_out = 0;
-  for (const Transfer& moved : report.transfers)
+  for (const Transfer& moved : timing.last.transfers)
     (moved.from == "host" ? bytes_in : bytes_out) += moved.bytes;
   result.remark = fmt::format("{} in, {} out", bytes_text(static_cast<double>(bytes_in)),
                               bytes_text(static_cast<double>(bytes_out)));
