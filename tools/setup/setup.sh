@@ -6,10 +6,6 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build=${TASKRUN_BUILD:-$root/build}
 cache=${TASKRUN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/taskrun}
 
-build_packages=(g++ make cmake ninja-build ccache pkg-config debian-archive-keyring xz-utils
-  libhwloc-dev libtbb-dev libprotobuf-dev protobuf-compiler libnetcdf-dev libhdf5-dev
-  libudunits2-dev libxsimd-dev libcli11-dev libfmt-dev nlohmann-json3-dev)
-
 say() { echo "taskrun set-up: $*" >&2; }
 die() {
   say "$*"
@@ -54,6 +50,12 @@ install_packages() {
   as_root apt-get update -qq >&2 || say "some package lists could not be updated; going on"
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+install_build_packages() {
+  install_packages g++ make cmake ninja-build ccache pkg-config debian-archive-keyring xz-utils \
+    libhwloc-dev libtbb-dev libprotobuf-dev protobuf-compiler libnetcdf-dev libhdf5-dev \
+    libudunits2-dev libxsimd-dev libcli11-dev libfmt-dev nlohmann-json3-dev "$@"
 }
 
 # cached NAME WHAT COMMAND ARGS...: runs COMMAND $cache/NAME ARGS... once, in a scratch folder.
