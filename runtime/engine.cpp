@@ -192,7 +192,7 @@ void Engine::submit(Worker& worker, const Claims& claims, std::unique_ptr<Job> j
   task->cl = &worker.descriptions.back().codelet;
   task->nbuffers = static_cast<int>(handles);
   task->dyn_handles =
-      static_cast<Handle*>(std::malloc(handles * sizeof(Handle)));  // StarPU frees these
+      static_cast<Handle*>(std::malloc(handles * sizeof(void*)));  // StarPU frees these
   task->dyn_modes =
       static_cast<starpu_data_access_mode*>(std::malloc(handles * sizeof(starpu_data_access_mode)));
   task->dyn_handles[0] = claims.token != nullptr ? claims.token : no_token_;

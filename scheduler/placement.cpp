@@ -196,9 +196,9 @@ class Candidate {
 
   // Uploads, compute and downloads overlap, but for one tile at each end.
   [[nodiscard]] double estimate(std::int64_t tiles) const {
-    std::vector<double> cuts;
+    std::vector<double> cuts(problem_.dimensions.size());
     for (int dimension = 0; dimension < std::ssize(problem_.dimensions); ++dimension)
-      cuts.push_back(tiling(dimension, tiles).tiles());
+      cuts[dimension] = tiling(dimension, tiles).tiles();
     const auto cuts_along = [&](int dimension) { return dimension < 0 ? 1 : cuts[dimension]; };
 
     double compute = 0;

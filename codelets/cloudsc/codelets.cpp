@@ -23,17 +23,17 @@ struct Stage {
     cost.parallelism = static_cast<double>(cells.points);
   }
 
-  static Codelet codelet(std::string name, std::string description,
-                         std::vector<std::string> replaces = {}) {
-    return {.name = std::move(name),
-            .description = std::move(description),
+  static Codelet codelet(const std::string& name, const std::string& description,
+                         const std::vector<std::string>& replaces = {}) {
+    return {.name = name,
+            .description = description,
             .ports = signature().ports,
             .parameters = parameters(),
             .fixed_sizes = fixed_sizes(),
             .cost = cost,
             .validate = validate,
             .implementations = on_cpu_and_cuda<StageKernel>(),
-            .replaces = std::move(replaces)};
+            .replaces = replaces};
   }
 };
 

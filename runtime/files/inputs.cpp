@@ -17,8 +17,8 @@ std::vector<std::string> InputFiles::paths() const {
 }
 
 std::unique_ptr<Dataset> InputFiles::find(const std::string& dataset) const {
-  for (auto file = files_.rbegin(); file != files_.rend(); ++file)
-    if (auto found = (*file)->find(dataset)) return found;
+  for (size_t index = files_.size(); index-- > 0;)
+    if (auto found = files_[index]->find(dataset)) return found;
   return nullptr;
 }
 

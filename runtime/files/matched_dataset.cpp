@@ -76,7 +76,7 @@ void MatchedDataset::check_rule(const FileSlab& slab, const double* values,
                                 std::vector<double>& above) const {
   if (buffer_.rule == Rule::none) return;
   const bool increases = buffer_.rule == Rule::increases_downward;
-  above.resize(points_, increases ? -std::numeric_limits<double>::infinity() : 0);
+  above.resize(points_, increases ? std::numeric_limits<double>::lowest() : 0.0);
   for (std::int64_t row = slab.first_row; row < slab.first_row + slab.rows; ++row) {
     for (std::int64_t point = slab.first_point; point < slab.first_point + slab.points; ++point) {
       const double value = *values++;
