@@ -155,6 +155,9 @@ GraphFile::GraphFile(std::string name, std::string content, GraphFormat format)
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (format != GraphFormat::binary && content_.starts_with(byte_order_mark))
     content_.erase(0, byte_order_mark.size());
+  // With old Mac line ends, the first comment would swallow the file.
+  if (format == GraphFormat::text && content_.find('\n') == std::string::npos)
+    std::replace(content_.begin(), content_.end(), '\r', '\n');
   if (content_.empty()) throw InputError("{}: the file is empty", name_);
 
   std::string complaint = parse(false);

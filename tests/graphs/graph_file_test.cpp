@@ -59,6 +59,7 @@ TEST(GraphFile, TakesTextAsWindowsSavesIt) {
     EXPECT_EQ(GraphFile("g", saved, format).serialize(GraphFormat::binary),
               shipped(GraphFormat::binary));
   }
+  EXPECT_NO_THROW(GraphFile("g", "# a comment\rformat_version: 1\r", GraphFormat::text));
   EXPECT_EQ(graph_format_of("GRAPH.PB"), GraphFormat::binary);
 }
 
