@@ -37,14 +37,14 @@ endif()
 
 if(with_cuda)
   if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # This machine's GPUs, or Hopper and later if it has none.
+    # This machine's GPUs, or Ampere and later if it has none.
     execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
                     OUTPUT_VARIABLE present ERROR_QUIET)
     string(REGEX MATCHALL "[0-9]+\\.[0-9]" present "${present}")
     string(REPLACE "." "" present "${present}")
     list(REMOVE_DUPLICATES present)
     if(NOT present)
-      set(present 90)
+      set(present 80-real 90)
     endif()
     set(CMAKE_CUDA_ARCHITECTURES "${present}" CACHE STRING "GPUs to compile for")
   endif()

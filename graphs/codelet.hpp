@@ -56,6 +56,7 @@ struct Parameter {
   // A constant becomes a parameter of every graph that uses the codelet. Input files hold either
   // all of a codelet's constants or none.
   bool constant = false;
+  std::string unit{};  // of a constant in files
 };
 
 // A dimension whose size the codelet fixes: `plus`, or that much more than `base`.

@@ -1,6 +1,7 @@
 #include "graphs/dataflow.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace taskrun {
 namespace {
@@ -39,6 +40,15 @@ class Contents {
       follow(loop.steps);
       return;
     }
+    const auto [known, is_new] = outcomes_.emplace(std::pair(&loop, filled_), filled_);
+    if (is_new) {
+      iterate(loop);
+      known->second = filled_;
+    }
+    filled_ = known->second;
+  }
+
+  void iterate(const Loop& loop) {
     std::vector<std::vector<bool>> after;  // each iteration
     while (std::ssize(after) < loop.count) {
       follow(loop.steps);
@@ -79,6 +89,8 @@ class Contents {
 
   const Problem& problem_;
   std::vector<bool> filled_;
+  // Of each loop from each state; without it, nested loops would take exponential time.
+  std::map<std::pair<const Loop*, std::vector<bool>>, std::vector<bool>> outcomes_;
 };
 
 }  // namespace
@@ -89,10 +101,15 @@ void check_dataflow(const Problem& problem) {
   for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
     if (problem.buffers[buffer].is_input) contents.fill(buffer);
   contents.follow(problem.steps);
-  for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
-    if (problem.buffers[buffer].is_output && !contents.filled(buffer))
-      refuse(problem.buffers[buffer].place, "nothing writes the output '{}'",
-             problem.buffers[buffer].name);
+  for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer) {
+    const Buffer& output = problem.buffers[buffer];
+    if (!output.is_output || contents.filled(buffer)) continue;
+    std::vector<std::string> written;
+    for (int other = 0; other < std::ssize(problem.buffers); ++other)
+      if (contents.filled(other)) written.push_back(problem.buffers[other].name);
+    refuse(output.place, "nothing writes the output '{}'{}", output.name,
+           suggestion(output.name, written));
+  }
 }
 
 void check_standard_case(const Problem& problem) {

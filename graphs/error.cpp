@@ -31,19 +31,25 @@ size_t distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string suggestion(std::string_view unknown, const std::vector<std::string>& known) {
+const std::string* nearest(std::string_view unknown, const std::vector<std::string>& known,
+                           size_t most_edits) {
   constexpr size_t longest_name = 200;
-  constexpr size_t longest_list = 12;
-  const std::string* nearest = nullptr;
-  size_t fewest = std::max<size_t>(1, (unknown.size() + 1) / 3) + 1;
+  const std::string* best = nullptr;
   for (const std::string& name : known) {
     const size_t edits = distance(unknown.substr(0, longest_name), name);
-    if (edits < fewest || (edits == fewest && nearest != nullptr && name < *nearest)) {
-      fewest = edits;
-      nearest = &name;
+    if (edits < most_edits || (edits == most_edits && (best == nullptr || name < *best))) {
+      most_edits = edits;
+      best = &name;
     }
   }
-  if (nearest != nullptr) return fmt::format("; did you mean '{}'?", *nearest);
+  return best;
+}
+
+std::string suggestion(std::string_view unknown, const std::vector<std::string>& known) {
+  constexpr size_t longest_list = 12;
+  if (const std::string* near =
+          nearest(unknown, known, std::max<size_t>(1, (unknown.size() + 1) / 3)))
+    return fmt::format("; did you mean '{}'?", *near);
   if (known.empty() || known.size() > longest_list) return "";
   std::vector<std::string> sorted = known;
   std::sort(sorted.begin(), sorted.end());

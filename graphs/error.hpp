@@ -24,6 +24,10 @@ struct RunError : std::runtime_error {
       : std::runtime_error(fmt::format(text, std::forward<Args>(args)...)) {}
 };
 
+// Null if none is within so many edits. Letter case costs none.
+const std::string* nearest(std::string_view unknown, const std::vector<std::string>& known,
+                           size_t most_edits);
+
 // The end of a message about an unknown name: the nearest known one, else a short list of them.
 std::string suggestion(std::string_view unknown, const std::vector<std::string>& known);
 

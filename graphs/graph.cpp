@@ -2,6 +2,7 @@
 #include "graphs/graph.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "graphs/scope.hpp"
@@ -70,7 +71,7 @@ class Checker {
                      .place = scope.place(message)};
     task.codelet = &find_codelet(message.codelet(), task.place);
     if (!(task.tolerance >= 0)) refuse(task.place, "a tolerance cannot be negative");
-    const std::string kind = task.device.substr(0, task.device.find_first_of("0123456789"));
+    const std::string kind = task.device.substr(0, task.device.find_last_not_of("0123456789") + 1);
     const std::vector<std::string> kinds{"cpu", "cuda"};
     if (!task.device.empty() && std::find(kinds.begin(), kinds.end(), kind) == kinds.end())
       refuse(task.place, "there is no device '{}'{}", task.device, suggestion(kind, kinds));
@@ -143,6 +144,7 @@ class Checker {
       refuse(task.place, "{} needs a value for its parameter '{}'", task.codelet->name,
              parameter.name);
     if (!parameter.constant) return Expression::number(*parameter.default_value);
+    if (auto inherited = scope.constant(parameter.name)) return std::move(*inherited);
 
     const auto [entry, is_new] = constants_.emplace(parameter.name, graph_.parameters.size());
     if (is_new)
@@ -153,6 +155,7 @@ class Checker {
                                    .range = parameter.range,
                                    .help = parameter.help,
                                    .dataset = parameter.name,
+                                   .unit = parameter.unit,
                                    .constant_of = task.codelet,
                                    .place = task.place});
     return Expression::parameter(entry->second);
@@ -207,32 +210,45 @@ class Checker {
     const GraphFile& file = open_included(scope, message);
     std::string prefix = std::filesystem::path(message.graph()).stem();
     if (const int uses = ++include_counts_[prefix]; uses > 1) prefix += fmt::format("#{}", uses);
-    Scope inner(scope, message, file, prefix + ".");
+    Scope inner(scope, message, file, prefix + ".", catalog_);
     add_steps(inner, file.message().steps(), steps);
     add_standard_case(inner);
   }
 
-  // An included graph's case comes first, and only where it fills inputs of the whole graph.
+  // An included graph's case comes first, and only if it fills an input of the whole graph.
   void add_standard_case(const Scope& scope) {
+    std::vector<Step> steps;
+    bool is_needed = scope.parent() == nullptr;
     for (const schema::Task& message : scope.file().message().standard_case()) {
-      const Step step = add_task(scope, message);
+      steps.push_back(add_task(scope, message));
       const Graph::Task& task = graph_.tasks.back();
-      bool fills_input = false;
       for (size_t i = 0; i < task.buffers.size(); ++i)
-        fills_input |= task.codelet->port(i).access != Access::read &&
-                       graph_.buffers[task.buffers[i]].is_input;
-      if (fills_input || scope.parent() == nullptr) graph_.standard_case.push_back(step);
+        is_needed |= task.codelet->port(i).access != Access::read &&
+                     graph_.buffers[task.buffers[i]].is_input;
     }
+    if (is_needed)
+      graph_.standard_case.insert(graph_.standard_case.end(), steps.begin(), steps.end());
   }
 
+  // What an output file will hold must have names that netCDF takes.
   void name_datasets() {
     std::set<std::string_view> written;
-    for (const Graph::Dimension& dimension : graph_.dimensions) written.insert(dimension.dataset);
+    const auto claim = [&](const std::string& dataset, const Place& place) {
+      const auto is_plain = [](unsigned char letter) {
+        return letter >= ' ' && letter != '/' && letter != 127;
+      };
+      const auto first = static_cast<unsigned char>(dataset.front());
+      if (!std::all_of(dataset.begin(), dataset.end(), is_plain) || dataset.size() > 255 ||
+          dataset.ends_with(' ') || (std::isalnum(first) == 0 && first != '_' && first < 128))
+        refuse(place, "NetCDF cannot name a dataset '{}'", dataset);
+      if (!written.insert(dataset).second)
+        refuse(place, "an output file would have two datasets named '{}'", dataset);
+    };
+    for (const Graph::Dimension& dimension : graph_.dimensions)
+      if (!dimension.dataset.empty()) claim(dimension.dataset, dimension.place);
     for (Buffer& buffer : graph_.buffers) {
       if (buffer.dataset.empty()) buffer.dataset = buffer.name;
-      if (buffer.is_output && !written.insert(buffer.dataset).second)
-        refuse(buffer.place, "output '{}' would be the second dataset named '{}'", buffer.name,
-               buffer.dataset);
+      if (buffer.is_output) claim(buffer.dataset, buffer.place);
     }
   }
 

@@ -51,6 +51,7 @@ struct Graph {
     Range range{};
     std::string help{};
     std::string dataset{};
+    std::string unit{};
     bool settable = true;  // false where an include has set it
     const Codelet* constant_of = nullptr;
     Place place{};

@@ -1,5 +1,6 @@
 #include "graphs/parameters.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
@@ -19,8 +20,12 @@ int find_settable(const Graph& graph, const std::string& name, const std::string
     if (!parameter.dataset.empty() && parameter.dataset != parameter.name)
       known.push_back(parameter.dataset);
   }
+  // An included graph's parameter has a prefix.
+  const auto included = std::find_if(known.begin(), known.end(), [&](const std::string& full) {
+    return full.ends_with("." + name);
+  });
   throw InputError("{}: {} has no parameter '{}'{}", origin, graph.name, name,
-                   suggestion(name, known));
+                   suggestion(included == known.end() ? name : *included, known));
 }
 
 void take_assignments(const Graph& graph, const std::vector<std::string>& assignments,
@@ -44,7 +49,7 @@ void take_assignments(const Graph& graph, const std::vector<std::string>& assign
 std::optional<InputFacts::Scalar> size_in_files(const Graph& graph, int dimension,
                                                 const InputFacts& inputs) {
   if (const std::string& dataset = graph.dimensions[dimension].dataset; !dataset.empty())
-    if (auto stated = inputs.scalar(dataset)) return stated;
+    if (auto stated = inputs.scalar(dataset, "")) return stated;
   for (const Buffer& buffer : graph.buffers) {
     const auto shape = buffer.is_input ? inputs.shape(buffer.dataset) : std::nullopt;
     if (!shape || shape->sizes.size() != buffer.dimensions.size()) continue;
@@ -55,10 +60,20 @@ std::optional<InputFacts::Scalar> size_in_files(const Graph& graph, int dimensio
   return std::nullopt;
 }
 
+std::string missing(const Graph& graph, const InputFacts& inputs, const std::string& dataset) {
+  std::vector<std::string> spare = inputs.dataset_names();
+  for (const Buffer& buffer : graph.buffers) std::erase(spare, buffer.dataset);
+  for (const Graph::Parameter& parameter : graph.parameters) std::erase(spare, parameter.dataset);
+  // ECMWF's files hold many unused names that differ in a few letters.
+  const std::string* const near = nearest(dataset, spare, dataset.size() > 4 ? 1 : 0);
+  return fmt::format("{}: there is no dataset '{}'{}", inputs.name(), dataset,
+                     near == nullptr ? "" : fmt::format("; is it '{}'?", *near));
+}
+
 void take_from_files(const Graph& graph, const InputFacts& inputs, Given& given) {
   for (const Buffer& buffer : graph.buffers)
     if (buffer.is_input && !inputs.shape(buffer.dataset))
-      throw InputError("{}", inputs.missing(buffer.dataset));
+      throw InputError("{}", missing(graph, inputs, buffer.dataset));
 
   for (int dimension = 0; dimension < std::ssize(graph.dimensions); ++dimension) {
     const auto parameter = graph.dimensions[dimension].size.bare_parameter();
@@ -70,7 +85,7 @@ void take_from_files(const Graph& graph, const InputFacts& inputs, Given& given)
   for (int i = 0; i < std::ssize(graph.parameters); ++i) {
     const Graph::Parameter& parameter = graph.parameters[i];
     if (parameter.dataset.empty() || given.contains(i)) continue;
-    if (auto scalar = inputs.scalar(parameter.dataset)) {
+    if (auto scalar = inputs.scalar(parameter.dataset, parameter.unit)) {
       given.emplace(i, *scalar);
       with_constants.insert(parameter.constant_of);
     }
@@ -79,8 +94,8 @@ void take_from_files(const Graph& graph, const InputFacts& inputs, Given& given)
     const Graph::Parameter& parameter = graph.parameters[i];
     if (parameter.dataset.empty() || given.contains(i)) continue;
     if (parameter.constant_of == nullptr || with_constants.contains(parameter.constant_of))
-      throw InputError("{} (or give it with --set {}=VALUE)", inputs.missing(parameter.dataset),
-                       parameter.name);
+      throw InputError("{} (or give it with --set {}=VALUE)",
+                       missing(graph, inputs, parameter.dataset), parameter.name);
   }
 }
 

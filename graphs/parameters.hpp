@@ -24,10 +24,12 @@ class InputFacts {
   };
 
   virtual ~InputFacts() = default;
-  [[nodiscard]] virtual std::optional<Scalar> scalar(const std::string& dataset) const = 0;
+  // Refuses another unit than this one, unless it is empty.
+  [[nodiscard]] virtual std::optional<Scalar> scalar(const std::string& dataset,
+                                                     const std::string& unit) const = 0;
   [[nodiscard]] virtual std::optional<Shape> shape(const std::string& dataset) const = 0;
-  // The start of a message about a dataset that none of the files has.
-  [[nodiscard]] virtual std::string missing(const std::string& dataset) const = 0;
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual std::vector<std::string> dataset_names() const = 0;
 };
 
 struct ParameterValues {

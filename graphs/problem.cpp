@@ -1,5 +1,7 @@
 #include "graphs/problem.hpp"
 
+#include <cmath>
+
 #include "graphs/dataflow.hpp"
 
 namespace taskrun {
@@ -18,9 +20,13 @@ class Sizer {
         problem_(problem) {}
 
   void size_dimensions() {
-    for (size_t i = 0; i < graph_.parameters.size(); ++i)
-      if (graph_.parameters[i].settable && graph_.parameters[i].constant_of == nullptr)
-        problem_.parameters.emplace_back(graph_.parameters[i].name, parameters_.values[i]);
+    for (size_t i = 0; i < graph_.parameters.size(); ++i) {
+      const Graph::Parameter& parameter = graph_.parameters[i];
+      const double found = parameters_.values[i];
+      if (parameter.constant_of == nullptr ? parameter.settable
+                                           : found != parameter.value.evaluate({}))
+        problem_.parameters.emplace_back(parameter.name, found);
+    }
 
     for (const Graph::Dimension& dimension : graph_.dimensions) {
       const double size = value(dimension.size, ValueType::integer, {.min = 1}, dimension.place,
@@ -52,7 +58,12 @@ class Sizer {
   [[nodiscard]] double value(const Expression& expression, ValueType type, const Range& range,
                              const Place& place, std::string_view what) const {
     const double result = expression.evaluate(parameters_.values);
-    if (const std::string fault = violation(result, type, range); !fault.empty())
+    std::string fault = violation(result, type, range);
+    if (fault.empty() && problem_.precision == Precision::float32 && result != 0 &&
+        (std::abs(result) > std::numeric_limits<float>::max() ||
+         std::abs(result) < std::numeric_limits<float>::min()))
+      fault = "single precision cannot hold that";
+    if (!fault.empty())
       refuse(place, "{} is {}{}, but {}", what, result, parameters_.origin_of(expression), fault);
     return result;
   }

@@ -41,7 +41,7 @@ struct Dimension {
 struct Problem {
   std::string name;
   Precision precision = Precision::float64;
-  std::vector<std::pair<std::string, double>> parameters;  // without the codelets' constants
+  std::vector<std::pair<std::string, double>> parameters;  // constants only where changed
   std::vector<Dimension> dimensions;
   std::vector<Buffer> buffers;
   std::vector<Task> tasks;  // some may no longer be among the steps

@@ -58,16 +58,23 @@ Scope::Scope(Graph& graph, Shapes& shapes, const GraphFile& file)
 }
 
 Scope::Scope(Scope& parent, const schema::Include& include, const GraphFile& file,
-             std::string prefix)
+             std::string prefix, const Catalog& catalog)
     : graph_(parent.graph_),
       shapes_(parent.shapes_),
       file_(file),
       parent_(&parent),
       prefix_(std::move(prefix)),
       include_place_(parent.place(include)) {
-  take_from_include(include);
+  take_from_include(include, catalog);
   share_dimensions();
   declare_all();
+}
+
+std::optional<Expression> Scope::constant(const std::string& name) const {
+  if (const auto own = parameters_.find(name); own != parameters_.end())
+    return Expression::parameter(own->second);
+  if (const auto set = set_by_include_.find(name); set != set_by_include_.end()) return set->second;
+  return parent_ == nullptr ? std::nullopt : parent_->constant(name);
 }
 
 int Scope::buffer(const std::string& name, const Place& place) const {
@@ -104,10 +111,13 @@ void Scope::declare_all() {
   for (const auto& buffer : message.buffers()) declare(buffer);
 }
 
-void Scope::take_from_include(const schema::Include& include) {
+void Scope::take_from_include(const schema::Include& include, const Catalog& catalog) {
   const schema::Graph& message = file_.message();
   std::vector<std::string> parameters;
   for (const auto& parameter : message.parameters()) parameters.push_back(parameter.name());
+  for (const auto& entry : catalog)
+    for (const Parameter& parameter : entry.second.parameters)
+      if (parameter.constant) parameters.push_back(parameter.name);
   for (const std::string& text : include.set()) {
     const auto [name, value] = split_assignment(text, include_place_);
     require_one_of(name, parameters, include_place_, file_, "parameter");
@@ -144,6 +154,7 @@ void Scope::declare(const schema::Parameter& parameter) {
       .default_text = parameter.default_(),
       .help = parameter.help(),
       .dataset = parameter.dataset(),
+      .unit = parameter.unit(),
       .place = here};
   if (parameter.has_min()) result.range.min = parameter.min();
   if (parameter.has_max()) result.range.max = parameter.max();
@@ -178,7 +189,7 @@ int Scope::find_or_add_buffer(const std::string& name, const Place& place) {
 }
 
 // An included graph's input that nobody provides becomes an input of the whole graph; such an
-// output becomes a temporary.
+// output becomes a temporary of the includer, for its later steps to use.
 void Scope::declare_port(const std::string& name, bool is_input) {
   const Place here = place(file_.message());
   require_name(name, here);
@@ -189,11 +200,7 @@ void Scope::declare_port(const std::string& name, bool is_input) {
   }
   if (buffers_.contains(name)) return;
   if (is_input && !parent_->buffers_.contains(name)) parent_->declare_port(name, true);
-  const auto shared = parent_->buffers_.find(name);
-  if (shared != parent_->buffers_.end())
-    buffers_[name] = shared->second;
-  else
-    find_or_add_buffer(name, here);
+  buffers_[name] = parent_->find_or_add_buffer(name, here);
 }
 
 void Scope::declare(const schema::Buffer& buffer) {

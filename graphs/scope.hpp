@@ -19,13 +19,17 @@ class Scope {
   // The graph's own file.
   Scope(Graph& graph, Shapes& shapes, const GraphFile& file);
   // A file that `parent` includes. Its own parameters and buffers get `prefix` before their names.
-  Scope(Scope& parent, const schema::Include& include, const GraphFile& file, std::string prefix);
+  Scope(Scope& parent, const schema::Include& include, const GraphFile& file, std::string prefix,
+        const Catalog& catalog);
 
   [[nodiscard]] const GraphFile& file() const { return file_; }
   [[nodiscard]] const Scope* parent() const { return parent_; }
   [[nodiscard]] Place place(const google::protobuf::Message& part) const { return {&file_, &part}; }
   [[nodiscard]] const Indices& parameters() const { return parameters_; }
   [[nodiscard]] const Indices& buffers() const { return buffers_; }
+
+  // What this file, or one that includes it, makes of a codelet's constant.
+  [[nodiscard]] std::optional<Expression> constant(const std::string& name) const;
 
   // Both refuse an unknown name.
   [[nodiscard]] int buffer(const std::string& name, const Place& place) const;
@@ -34,7 +38,7 @@ class Scope {
 
  private:
   void declare_all();
-  void take_from_include(const schema::Include& include);
+  void take_from_include(const schema::Include& include, const Catalog& catalog);
   void share_dimensions();
   void declare(const schema::Parameter& parameter);
   void declare(const schema::Dimension& dimension);

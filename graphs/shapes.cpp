@@ -65,6 +65,7 @@ void Shapes::require_unit(int buffer, const std::string& unit, const Place& plac
 void Shapes::infer() {
   for (const Graph::Task& task : graph_.tasks) apply_ports(task);
   share_shapes();
+  share_units();
   for (const Graph::Task& task : graph_.tasks) check_task(task);
   for (const Graph::Loop& loop : graph_.loops) check_loop(loop);
 }
@@ -157,6 +158,24 @@ void Shapes::share_shapes() {
     if (shaped_.insert(buffer).second && model != model_of_leader.end())
       graph_.buffers[buffer].dimensions = graph_.buffers[model->second].dimensions;
   }
+}
+
+// Likewise for the unit, among buffers that are copied or rotated into each other.
+void Shapes::share_units() {
+  DisjointSets alike(graph_.buffers.size());
+  for (const Graph::Task& task : graph_.tasks)
+    if (task.codelet->keeps_unit) alike.join(task.buffers);
+  for (const Graph::Loop& loop : graph_.loops)
+    for (const std::vector<int>& rotation : loop.rotations) alike.join(rotation);
+
+  std::map<int, std::string> unit_of_leader;
+  for (int buffer = 0; buffer < std::ssize(graph_.buffers); ++buffer)
+    if (!graph_.buffers[buffer].unit.empty())
+      unit_of_leader.emplace(alike.leader(buffer), graph_.buffers[buffer].unit);
+  for (int buffer = 0; buffer < std::ssize(graph_.buffers); ++buffer)
+    if (const auto unit = unit_of_leader.find(alike.leader(buffer));
+        unit != unit_of_leader.end() && graph_.buffers[buffer].unit.empty())
+      graph_.buffers[buffer].unit = unit->second;
 }
 
 void Shapes::check_task(const Graph::Task& task) {

@@ -34,6 +34,7 @@ class Shapes {
   int dimension_for(const Graph::Task& task, const std::string& name, DimensionsByName& named);
   void add_size_rules(const Graph::Task& task, const DimensionsByName& named);
   void share_shapes();
+  void share_units();
   void check_task(const Graph::Task& task);
   void check_loop(const Graph::Loop& loop);
 

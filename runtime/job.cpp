@@ -16,6 +16,37 @@ std::vector<std::unique_ptr<Device>> open_devices(const PlannedJob& job) {
   return devices;
 }
 
+// Asking a GPU for its free memory takes a while, so only those that a plan wants are asked.
+Plan plan_in_free_memory(const Problem& problem, Platform& platform,
+                         const PlacementOptions& options) {
+  std::vector<bool> measured(platform.devices.size());
+  while (true) {
+    Plan plan = make_plan(problem, platform, place(problem, platform, options));
+    bool fits = true;
+    for (int index = 0; index < std::ssize(platform.devices); ++index) {
+      DeviceInfo& device = platform.devices[index];
+      if (measured[index] || !device.own_memory || !plan.uses_device(index)) continue;
+      measured[index] = true;
+      measure_free_memory(device);
+      fits &= plan.memory_bytes[index] <= device.memory_bytes;
+    }
+    if (fits) return plan;
+  }
+}
+
+// False if the user's choice of devices, or the graph, rules it out.
+bool retreat_to_cpus(const Problem& problem, Platform& platform, const PlacementOptions& options,
+                     Plan& plan) {
+  for (DeviceInfo& device : platform.devices) device.takes_tasks &= !device.own_memory;
+  if (!platform.devices.front().takes_tasks) return false;
+  try {
+    plan = make_plan(problem, platform, place(problem, platform, options));
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 // StarPU's CUDA worker polls while its GPU is busy, so it gets a core of its own.
 void leave_cores_to_gpus(const Plan& plan, Platform& platform) {
   DeviceInfo& cpu = platform.devices.front();
@@ -33,18 +64,10 @@ PlannedJob::PlannedJob(const Graph& graph, const Catalog& catalog, const JobOpti
   if (options.settings.inputs == nullptr) check_standard_case(problem);
   if (options.fuse) fuse(problem, catalog);
 
-  // Asking a GPU for its free memory takes a while, so only those that a plan wants are asked.
-  std::vector<bool> measured(platform.devices.size());
-  for (bool settled = false; !settled;) {
-    plan = make_plan(problem, platform, place(problem, platform, options.placement));
-    settled = true;
-    for (int index = 0; index < std::ssize(platform.devices); ++index) {
-      DeviceInfo& device = platform.devices[index];
-      if (measured[index] || !device.own_memory || !plan.uses_device(index)) continue;
-      measured[index] = true;
-      measure_free_memory(device);
-      settled &= plan.memory_bytes[index] <= device.memory_bytes;
-    }
+  try {
+    plan = plan_in_free_memory(problem, platform, options.placement);
+  } catch (const std::runtime_error&) {  // a GPU may be too small, or taken
+    if (!retreat_to_cpus(problem, platform, options.placement, plan)) throw;
   }
   leave_cores_to_gpus(plan, platform);
 }

@@ -19,10 +19,14 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path preferred_cache() {
-  if (const char* chosen = std::getenv("TASKRUN_CACHE")) return chosen;
-  if (const char* caches = std::getenv("XDG_CACHE_HOME")) return fs::path(caches) / "taskrun";
-  const char* home = std::getenv("HOME");
-  return fs::path(home == nullptr ? "/nonexistent" : home) / ".cache/taskrun";
+  const auto variable = [](const char* name) {
+    const char* const value = std::getenv(name);
+    return fs::path(value == nullptr ? "" : value);
+  };
+  if (fs::path chosen = variable("TASKRUN_CACHE"); !chosen.empty()) return chosen;
+  if (const fs::path caches = variable("XDG_CACHE_HOME"); !caches.empty())
+    return caches / "taskrun";
+  return "/" / variable("HOME") / ".cache/taskrun";
 }
 
 // StarPU measures the links again whenever the machine looks different, so each look has a folder.

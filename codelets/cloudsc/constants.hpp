@@ -10,7 +10,7 @@ struct Constants {
   int first_active;  // counted from 0
   Real dt;           // s
 
-#define CLOUDSC_CONSTANT(member, dataset, value, range, meaning) Real member;
+#define CLOUDSC_CONSTANT(member, ...) Real member;
 #include "codelets/cloudsc/constants.inc"
 #undef CLOUDSC_CONSTANT
 

@@ -145,8 +145,8 @@ std::vector<Parameter> parameters() {
   return {
     {"dt", std::nullopt, "time step, s", ValueType::real, positive},
         {"first_active_level", 15, "highest layer with clouds", ValueType::integer, {.min = 2}},
-#define CLOUDSC_CONSTANT(member, dataset, value, range, meaning) \
-  {dataset, value, meaning, ValueType::real, range, true},
+#define CLOUDSC_CONSTANT(member, dataset, value, range, unit, meaning) \
+  {dataset, value, meaning, ValueType::real, range, true, unit},
 #include "codelets/cloudsc/constants.inc"
 #undef CLOUDSC_CONSTANT
         {"YRECLDP_NSSOPT",   1,      "ice supersaturation after Tompkins",

@@ -73,9 +73,12 @@ std::int64_t control_group_limit() {
   std::int64_t limit = std::numeric_limits<std::int64_t>::max();
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
-      std::ifstream file("/sys/fs/cgroup" / group / "memory.max");
+    const bool is_version_2 = line.starts_with("0::/");
+    if (!is_version_2 && line.find(":memory:/") == std::string::npos) continue;
+    const std::filesystem::path top = is_version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    for (std::filesystem::path group = line.substr(line.find(":/") + 2);;
+         group = group.parent_path()) {
+      std::ifstream file(top / group / (is_version_2 ? "memory.max" : "memory.limit_in_bytes"));
       if (std::int64_t bytes = 0; file >> bytes) limit = std::min(limit, bytes);
       if (group.empty()) break;
     }

@@ -105,9 +105,7 @@ class CudaDevice : public Device {
   Owned<cudaStream_t, cudaStreamDestroy> own_stream_;
 };
 
-DeviceInfo describe(int ordinal) {
-  cudaDeviceProp properties{};
-  check_cuda(cudaGetDeviceProperties(&properties, ordinal), "to describe a GPU");
+DeviceInfo describe(int ordinal, const cudaDeviceProp& properties) {
   const auto attribute = [ordinal](cudaDeviceAttr which) {
     int value = 0;
     check_cuda(cudaDeviceGetAttribute(&value, which, ordinal), "to describe a GPU");
@@ -146,8 +144,17 @@ std::vector<DeviceInfo> detect_gpus(std::string& why_none) {
     return {};
   }
   std::vector<DeviceInfo> gpus;
-  gpus.reserve(count);
-  for (int ordinal = 0; ordinal < count; ++ordinal) gpus.push_back(describe(ordinal));
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    cudaDeviceProp properties{};
+    check_cuda(cudaGetDeviceProperties(&properties, ordinal), "to describe a GPU");
+    const int architecture = 10 * properties.major + properties.minor;
+    if (architecture >= TASKRUN_OLDEST_GPU)
+      gpus.push_back(describe(ordinal, properties));
+    else
+      why_none = fmt::format("the {} needs a build with -DCMAKE_CUDA_ARCHITECTURES={}",
+                             properties.name, architecture);
+  }
+  if (!gpus.empty()) why_none.clear();
   return gpus;
 }
 

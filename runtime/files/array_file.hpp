@@ -20,6 +20,9 @@ class Dataset {
   std::string origin;  // such as "input.h5: PT"
   std::vector<std::int64_t> shape;
   std::vector<std::string> dimension_names;  // empty where the file has none
+  int integer_bits = 0;                      // 0 for floating point
+  bool is_signed = true;
+  std::optional<double> unwritten_value;  // HDF5's own fill value, unless that is zero
 
   [[nodiscard]] virtual std::optional<std::string> text_attribute(const char* name) const = 0;
   [[nodiscard]] virtual std::vector<double> number_attribute(const char* name) const = 0;

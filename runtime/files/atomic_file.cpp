@@ -19,6 +19,16 @@ std::atomic<const char*> being_written = nullptr;
 
 std::string system_reason() { return std::generic_category().message(errno); }
 
+// Also through a last link whose target does not exist yet.
+fs::path behind_links(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code ignored;
+  for (int link = 0; link < most_links && fs::is_symlink(path, ignored); ++link)
+    path = path.parent_path() / fs::read_symlink(path, ignored);
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path), ignored);
+  return resolved.empty() ? path : resolved;
+}
+
 // Removes the file unless it has been renamed.
 class Temporary {
  public:
@@ -48,11 +58,11 @@ AtomicFile::AtomicFile(std::string name, double bytes) : name_(std::move(name)) 
     throw InputError("'{}' is a folder, not a file to write", name_);
   if (exists(status) && access(name_.c_str(), W_OK) != 0)
     throw InputError("{}: cannot be written: {}", name_, system_reason());
-  is_stream_ = exists(status) && !is_regular_file(status);
+  is_stream_ = (exists(status) && !is_regular_file(status)) || name_ == "/dev/stdout" ||
+               name_ == "/dev/stderr";
   if (is_stream_) return;
 
-  target_ = fs::weakly_canonical(fs::absolute(name_), error);
-  if (error) throw InputError("{}: cannot be written: {}", name_, error.message());
+  target_ = behind_links(name_);
   const Temporary trial(temporary());
   if (trial.descriptor < 0) throw InputError("{}: cannot be written: {}", name_, system_reason());
   const auto room = static_cast<double>(fs::space(trial.path, error).available);
@@ -78,7 +88,7 @@ void AtomicFile::replace(const std::function<void(const fs::path&)>& write) cons
 
 void AtomicFile::replace_with(std::string_view content) const {
   const auto write = [&](const fs::path& path) {
-    std::ofstream file(path, std::ios::binary);
+    std::ofstream file(path, std::ios::binary | std::ios::app);
     file << content;
     file.close();
     if (!file) throw RunError("{}: cannot be written: {}", name_, system_reason());
@@ -87,6 +97,12 @@ void AtomicFile::replace_with(std::string_view content) const {
     write(name_);
   else
     replace(write);
+}
+
+void refuse_overwriting(const std::string& written, const std::vector<std::string>& others) {
+  for (const std::string& other : others)
+    if (!written.empty() && !other.empty() && behind_links(written) == behind_links(other))
+      throw InputError("{}: this command also uses that file, so it cannot write it", written);
 }
 
 void AtomicFile::abandon() {

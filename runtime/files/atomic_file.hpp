@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace taskrun {
 
@@ -31,5 +32,8 @@ class AtomicFile {
   std::filesystem::path target_;  // behind any links
   bool is_stream_ = false;
 };
+
+// Throws InputError if `written` is one of the other paths. Empty ones do not count.
+void refuse_overwriting(const std::string& written, const std::vector<std::string>& others);
 
 }  // namespace taskrun

@@ -4,7 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 #include <filesystem>
 
 #include "graphs/error.hpp"
@@ -15,22 +17,37 @@ namespace {
 
 using Name = std::array<char, NC_MAX_NAME + 1>;
 
+struct Axis {
+  Name name;
+  size_t size;
+};
+
+std::vector<Axis> axes_of(int file, int variable) {
+  int rank = 0;
+  nc_inq_varndims(file, variable, &rank);
+  std::vector<int> dimensions(rank);
+  nc_inq_vardimid(file, variable, dimensions.data());
+  std::vector<Axis> axes(rank);
+  for (int axis = 0; axis < rank; ++axis)
+    nc_inq_dim(file, dimensions[axis], axes[axis].name.data(), &axes[axis].size);
+  return axes;
+}
+
 class Variable : public Dataset {
  public:
   Variable(int file, int id, std::string where) : file_(file), id_(id) {
     origin = std::move(where);
     nc_type type = NC_NAT;
-    int rank = 0;
-    std::array<int, NC_MAX_VAR_DIMS> dimensions{};
-    nc_inq_var(file, id, nullptr, &type, &rank, dimensions.data(), nullptr);
+    nc_inq_vartype(file, id, &type);
     if (type == NC_CHAR) throw InputError("{}: has the wrong type: it must hold numbers", origin);
-    for (int axis = 0; axis < rank; ++axis) {
-      Name name{};
-      size_t size = 0;
-      nc_inq_dim(file, dimensions[axis], name.data(), &size);
-      if (size == 0) throw InputError("{}: is empty", origin);
-      shape.push_back(static_cast<std::int64_t>(size));
-      dimension_names.emplace_back(name.data());
+    size_t bytes = 0;
+    nc_inq_type(file, type, nullptr, &bytes);
+    if (type != NC_FLOAT && type != NC_DOUBLE) integer_bits = 8 * static_cast<int>(bytes);
+    is_signed = type != NC_UBYTE && type != NC_USHORT && type != NC_UINT && type != NC_UINT64;
+    for (const Axis& axis : axes_of(file, id)) {
+      if (axis.size == 0) throw InputError("{}: is empty", origin);
+      shape.push_back(static_cast<std::int64_t>(axis.size));
+      dimension_names.emplace_back(axis.name.data());
     }
   }
 
@@ -63,18 +80,21 @@ class Variable : public Dataset {
   int id_;
 };
 
-// Opened in memory, because on disk netCDF reads the lost end of a cut file as zeros.
+// netCDF reads the lost end of a cut file as zeros, and says nothing. So it gets the file in
+// memory, followed by a margin: if changing the margin changes a variable's last value, the file is
+// cut.
 class ClassicFile : public ArrayFile {
  public:
   explicit ClassicFile(const std::string& file) {
     const size_t bytes = std::filesystem::file_size(file);
-    const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
-    void* const mapped = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    close(descriptor);
-    if (mapped == MAP_FAILED) throw InputError("{}: cannot be mapped into memory", file);
-    mapping_.reset(mapped, [bytes](void* start) { munmap(start, bytes); });
-    if (nc_open_mem("classic", NC_NOWRITE, bytes, mapped, &id_) != NC_NOERR)
+    std::byte* const start = map(file, bytes);
+    if (nc_open_mem("classic", NC_NOWRITE, bytes + margin, start, &id_) != NC_NOERR)
       throw InputError("{}: is no whole NetCDF file", file);
+    const std::optional<std::vector<std::uint64_t>> before = last_values();
+    std::memset(start + bytes, 0xFF, margin);
+    if (before && !before->empty() && before == last_values()) return;
+    nc_close(id_);
+    throw InputError("{}: the file is cut short, or has no variables", file);
   }
   ~ClassicFile() override { nc_close(id_); }
 
@@ -97,6 +117,37 @@ class ClassicFile : public ArrayFile {
   }
 
  private:
+  static constexpr size_t margin = 1 << 16;
+
+  std::byte* map(const std::string& file, size_t bytes) {
+    constexpr int rights = PROT_READ | PROT_WRITE;
+    void* const start =
+        mmap(nullptr, bytes + margin, rights, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED) throw InputError("{}: cannot be mapped into memory", file);
+    mapping_.reset(start, [bytes](void* mapped) { munmap(mapped, bytes + margin); });
+    const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
+    const void* const mapped =
+        mmap(start, bytes, rights, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, descriptor, 0);
+    close(descriptor);
+    if (mapped == MAP_FAILED) throw InputError("{}: cannot be mapped into memory", file);
+    return static_cast<std::byte*>(start);
+  }
+
+  // The stored bits of each variable's last element, or nothing if one lies past the margin.
+  [[nodiscard]] std::optional<std::vector<std::uint64_t>> last_values() const {
+    int count = 0;
+    nc_inq_nvars(id_, &count);
+    std::vector<std::uint64_t> values(count);
+    for (int variable = 0; variable < count; ++variable) {
+      std::vector<size_t> last;
+      for (const Axis& axis : axes_of(id_, variable)) last.push_back(axis.size - 1);
+      const bool is_empty = std::count(last.begin(), last.end(), SIZE_MAX) > 0;
+      if (!is_empty && nc_get_var1(id_, variable, last.data(), &values[variable]) != NC_NOERR)
+        return std::nullopt;
+    }
+    return values;
+  }
+
   std::shared_ptr<void> mapping_;
   int id_ = -1;
 };

@@ -49,8 +49,17 @@ class Hdf5Dataset : public Dataset {
   Hdf5Dataset(hid_t id, std::string where) : id_(id) {
     origin = std::move(where);
     if (id_ < 0) throw InputError("{}: is no readable dataset: {}", origin, last_error());
-    if (!holds_numbers(Id(H5Dget_type(id_))))
+    const Id type = H5Dget_type(id_);
+    if (!holds_numbers(type))
       throw InputError("{}: has the wrong type: it must hold numbers", origin);
+    if (H5Tget_class(type) != H5T_FLOAT) {
+      integer_bits = 8 * static_cast<int>(H5Tget_size(type));
+      is_signed = H5Tget_sign(type) != H5T_SGN_NONE;
+    }
+    const Id creation = H5Dget_create_plist(id_);
+    if (double fill = 0; integer_bits != 8 &&
+                         H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &fill) >= 0 && fill != 0)
+      unwritten_value = fill;
     const Id space = H5Dget_space(id_);
     std::array<hsize_t, H5S_MAX_RANK> sizes{};
     const int rank = H5Sget_simple_extent_dims(space, sizes.data(), nullptr);
@@ -62,7 +71,7 @@ class Hdf5Dataset : public Dataset {
     H5D_space_status_t status{};
     H5Dget_space_status(id_, &status);
     if (status == H5D_SPACE_STATUS_NOT_ALLOCATED && H5Dget_storage_size(id_) == 0 &&
-        H5Pget_layout(Id(H5Dget_create_plist(id_))) != H5D_VIRTUAL)
+        H5Pget_layout(creation) != H5D_VIRTUAL)
       throw InputError("{}: was declared, but no values were ever written to it", origin);
   }
 

@@ -22,7 +22,8 @@ std::unique_ptr<Dataset> InputFiles::find(const std::string& dataset) const {
   return nullptr;
 }
 
-std::optional<InputFacts::Scalar> InputFiles::scalar(const std::string& dataset) const {
+std::optional<InputFacts::Scalar> InputFiles::scalar(const std::string& dataset,
+                                                     const std::string& unit) const {
   const auto found = find(dataset);
   if (!found) return std::nullopt;
   if (std::any_of(found->shape.begin(), found->shape.end(), [](auto size) { return size != 1; }))
@@ -30,6 +31,8 @@ std::optional<InputFacts::Scalar> InputFiles::scalar(const std::string& dataset)
                      fmt::join(found->shape, ", "));
   double value = 0;
   found->read(slabs_of(found->shape, 1).front().place, &value);
+  if (Encoding(*found, unit).decode({&value, 1}) == 0)
+    throw InputError("{} is missing: it holds the fill value {}", found->origin, value);
   return Scalar{value, found->origin};
 }
 
@@ -39,16 +42,17 @@ std::optional<InputFacts::Shape> InputFiles::shape(const std::string& dataset) c
   return Shape{found->shape, found->origin};
 }
 
-std::string InputFiles::missing(const std::string& dataset) const {
-  std::vector<std::string> files;
-  std::string other_case;
-  for (const auto& file : files_) {
-    files.push_back(file->name);
-    for (const std::string& name : file->dataset_names())
-      if (strcasecmp(name.c_str(), dataset.c_str()) == 0)
-        other_case = fmt::format("; names are case-sensitive, and there is '{}'", name);
-  }
-  return fmt::format("{}: there is no dataset '{}'{}", fmt::join(files, ", "), dataset, other_case);
+std::string InputFiles::name() const {
+  std::string names;
+  for (const auto& file : files_) names += (names.empty() ? "" : ", ") + file->name;
+  return names;
+}
+
+std::vector<std::string> InputFiles::dataset_names() const {
+  std::vector<std::string> all;
+  for (const auto& file : files_)
+    for (std::string& dataset : file->dataset_names()) all.push_back(std::move(dataset));
+  return all;
 }
 
 void InputFiles::check(const Problem& problem) const {
@@ -61,7 +65,7 @@ void InputFiles::check(const Problem& problem) const {
 
     const Dimension& dimension = problem.dimensions[buffer.split_dimension()];
     const Scalar own{static_cast<double>(dataset.period()), dataset.origin()};
-    const auto stated = dimension.dataset.empty() ? std::nullopt : scalar(dimension.dataset);
+    const auto stated = dimension.dataset.empty() ? std::nullopt : scalar(dimension.dataset, "");
     const Scalar& length =
         lengths.emplace(buffer.split_dimension(), stated.value_or(own)).first->second;
     if (length.value != own.value)

@@ -17,9 +17,11 @@ class InputFiles : public InputFacts {
 
   [[nodiscard]] std::vector<std::string> paths() const;
 
-  [[nodiscard]] std::optional<Scalar> scalar(const std::string& dataset) const override;
+  [[nodiscard]] std::optional<Scalar> scalar(const std::string& dataset,
+                                             const std::string& unit) const override;
   [[nodiscard]] std::optional<Shape> shape(const std::string& dataset) const override;
-  [[nodiscard]] std::string missing(const std::string& dataset) const override;
+  [[nodiscard]] std::string name() const override;
+  [[nodiscard]] std::vector<std::string> dataset_names() const override;
 
   // Refuses wrong shapes and units, without reading an array.
   void check(const Problem& problem) const;

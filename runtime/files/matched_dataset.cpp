@@ -1,12 +1,9 @@
 #include "runtime/files/matched_dataset.hpp"
 
 #include <fmt/format.h>
-#include <netcdf.h>
 
 #include <cmath>
 #include <limits>
-
-#include "graphs/units.hpp"
 
 namespace taskrun {
 
@@ -14,12 +11,10 @@ MatchedDataset::MatchedDataset(std::unique_ptr<Dataset> dataset, const Problem& 
     : dataset_(std::move(dataset)),
       problem_(problem),
       buffer_(problem.buffers[buffer]),
+      encoding_(*dataset_, buffer_.unit),
       period_(dataset_->shape.empty() ? 1 : dataset_->shape.back()),
       points_(std::min(period_, problem.extent(buffer).points)) {
   check_shape();
-  const std::string unit = dataset_->text_attribute("units").value_or("");
-  if (!unit.empty() && !buffer_.unit.empty() && !same_unit(unit, buffer_.unit))
-    throw InputError("{}: has the unit '{}', but must be in '{}'", origin(), unit, buffer_.unit);
 }
 
 void MatchedDataset::check_shape() const {
@@ -90,11 +85,6 @@ void MatchedDataset::check_rule(const FileSlab& slab, const double* values,
 }
 
 void MatchedDataset::read(const std::function<void(const FileSlab&, const double*)>& use) const {
-  std::vector<double> fills = dataset_->number_attribute("missing_value");
-  const std::vector<double> declared = dataset_->number_attribute("_FillValue");
-  fills.push_back(declared.empty() ? NC_FILL_DOUBLE : declared.front());
-  const std::vector<double> scale = dataset_->number_attribute("scale_factor");
-  const std::vector<double> offset = dataset_->number_attribute("add_offset");
   const bool is_integer = buffer_.type == ElementType::integer;
   const double largest = is_integer ? std::numeric_limits<std::int32_t>::max()
                          : problem_.precision == Precision::float32
@@ -106,21 +96,17 @@ void MatchedDataset::read(const std::function<void(const FileSlab&, const double
   for (const FileSlab& slab : slabs_of(dataset_->shape, points_)) {
     values.resize(slab.size());
     dataset_->read(slab.place, values.data());
-    const auto place_of = [&](auto found) {
-      const std::int64_t index = found - values.begin();
+    const auto place_of = [&](size_t at) {
+      const auto index = static_cast<std::int64_t>(at);
       return element(slab.first_row + index / slab.points, slab.first_point + index % slab.points);
     };
-    for (const double fill : fills)
-      if (const auto found = std::find(values.begin(), values.end(), fill); found != values.end())
-        throw InputError("{} is missing: it holds the fill value {}", place_of(found), fill);
-    if (!scale.empty())
-      for (double& value : values) value *= scale.front();
-    if (!offset.empty())
-      for (double& value : values) value += offset.front();
+    if (const size_t at = encoding_.decode(values); at < values.size())
+      throw InputError("{} is missing: it holds the fill value {}", place_of(at), values[at]);
     const auto unfit = std::find_if(values.begin(), values.end(), [&](double value) {
       return !(std::abs(value) <= largest) || (is_integer && value != std::trunc(value));
     });
-    if (unfit != values.end()) throw InputError("{} {}", place_of(unfit), fault_of(*unfit));
+    if (unfit != values.end())
+      throw InputError("{} {}", place_of(unfit - values.begin()), fault_of(*unfit));
     check_rule(slab, values.data(), above);
     use(slab, values.data());
   }

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "graphs/problem.hpp"
+#include "runtime/files/encoding.hpp"
 #include "runtime/files/slabs.hpp"
 
 namespace taskrun {
@@ -37,6 +38,7 @@ class MatchedDataset {
   std::unique_ptr<Dataset> dataset_;
   const Problem& problem_;
   const Buffer& buffer_;
+  Encoding encoding_;
   std::int64_t period_;
   std::int64_t points_;  // that are read
 };

@@ -26,7 +26,12 @@ def put(name, index, value):
         (lambda file: file.pop("PVERVEL"), "there is no dataset 'PVERVEL'"),
         (lambda file: file.pop("PTSPHY"), "there is no dataset 'PTSPHY'"),
         (lambda file: file.pop("YRECLDP_RAMID"), "there is no dataset 'YRECLDP_RAMID'"),
-        (lambda file: file.move("PQ", "pq"), "case-sensitive, and there is 'pq'"),
+        (lambda file: file.move("PQ", "pq"), "there is no dataset 'PQ'; is it 'pq'?"),
+        (lambda file: file.move("PVERVEL", "PVERVL"), "is it 'PVERVL'?"),
+        (lambda file: file["PTSPHY"].attrs.create("units", "hours"), "but must be in 's'"),
+        (lambda file: file["RLVTT"].attrs.create("units", "kJ/kg"), "must be in 'J kg-1'"),
+        (put("PTSPHY", 0, 9.969209968386869e36), "PTSPHY is missing"),
+        (put("KTYPE", 3, -2147483647), "KTYPE[column 3] is missing"),
         (replace("PQ", lambda values: values[:-1]), "PQ: has the shape [136, 100], but must be"),
         (replace("PT", lambda values: values[:, :50]), "PT: has the wrong shape: 50 along"),
         (replace("PAPH", np.transpose), "PAPH: has the shape [100, 138]"),
@@ -87,6 +92,7 @@ def test_a_cut_input_file(taskrun, data, length, message):
         ("cloudsc --set columns=9e15", "no memory holds"),
         ("cloudsc --set levels=9 --set first_active_level=10", "there are only 9 levels"),
         ("cloudsc --precision singel", "did you mean 'single'?"),
+        ("cloudsc --precision single --set dt=1e-50", "single precision cannot hold"),
         ("cloudsc --threads 0", "--threads"),
         ("cloudsc --block 24", "a multiple of 32"),
         ("cloudsc --devices cdua", "did you mean 'cuda'?"),
@@ -108,7 +114,7 @@ def test_faults_on_the_command_line(taskrun, arguments, message):
 def test_files_that_do_not_go_together(taskrun, data, edited_input):
     name = edited_input(lambda _: None)
     run = ("cloudsc", "--input", name)
-    taskrun.refuses(*run, "--output", f"./{name}", saying=["this run also uses that file"])
+    taskrun.refuses(*run, "--output", f"./{name}", saying=["this command also uses that file"])
     taskrun.refuses(*run, "--reference", name, saying=["no dataset 'TENDENCY_LOC_T' to compare"])
     taskrun.refuses(*run, "--set", "levels=60", saying=["level = 60 (from --set levels=60)"])
     taskrun.refuses("cloudsc", "--input", f"{name}:/lost", saying=["no group '/lost'"])
@@ -116,6 +122,19 @@ def test_files_that_do_not_go_together(taskrun, data, edited_input):
         *("cloudsc", "--set", "levels=60", "--reference", data / "reference.h5"),
         saying=["reference.h5: TENDENCY_LOC_T: has the shape [137, 100]"],
     )
+
+
+@pytest.mark.parametrize("option", ["--input", "--output", "--reference", "--report"])
+def test_an_empty_value_does_not_turn_an_option_off(taskrun, option):
+    taskrun.refuses("cloudsc", option, "", saying=[f"{option}: the value is empty"])
+
+
+def test_convert_overwrites_nothing_that_it_reads(taskrun):
+    taskrun("convert", "cloudsc", "part.pb")
+    top = 'steps { include { graph: "part.pb" } } format_version: 1'
+    (taskrun.folder / "top.txtpb").write_text(top)
+    taskrun.refuses("convert", "top.txtpb", "part.pb", saying=["also uses that file"])
+    taskrun.refuses("top.txtpb", "--set", "dt=1", saying=["did you mean 'part.dt'?"])
 
 
 @pytest.mark.parametrize("extension", ["pb", "txtpb", "json"])

@@ -72,9 +72,50 @@ def test_netcdf_that_would_be_misread_is_refused(taskrun, doubling, xarray, form
     gappy.to_netcdf(path, format=form, encoding={"x": {"_FillValue": -999.0}})
     taskrun.refuses(*doubling, saying=["x[row 1, point 0] is missing"])
 
-    xarray.Dataset({"x": (("row", "point"), np.ones((2, 5000)))}).to_netcdf(path, format=form)
-    path.write_bytes(path.read_bytes()[:-8000])
-    taskrun.refuses(*doubling, saying=["in.nc"])
+    xarray.Dataset({"x": (("row", "point"), np.ones((2, 9000)))}).to_netcdf(path, format=form)
+    whole = path.read_bytes()
+    for kept in (-1, -8000, 1000, 30):
+        path.write_bytes(whole[:kept])
+        taskrun.refuses(*doubling, saying=["in.nc"])
+
+
+@pytest.mark.parametrize("form", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_integers_keep_their_conventions(taskrun, doubling, form):
+    netcdf = pytest.importorskip("netCDF4")
+
+    def write(kind, values, **attributes):
+        with netcdf.Dataset(taskrun.folder / "in.nc", "w", format=form) as file:
+            for name in ("row", "point"):
+                file.createDimension(name, 2)
+            variable = file.createVariable("x", kind, ("row", "point"))
+            variable.setncatts(attributes)
+            variable[:] = values
+
+    write("i1", np.array([[0, 1], [200, 255]], "u1"), _Unsigned="true")
+    taskrun(*doubling)
+    assert load(taskrun.folder / "out.nc")["x"].tolist() == [[0, 2], [400, 510]]
+    write("i2", np.ma.masked_equal([[1, 2], [3, 4]], 2), scale_factor=0.01)
+    taskrun.refuses(*doubling, saying=["x[row 0, point 1] is missing"])
+
+
+def test_chunks_that_were_never_written_are_no_data(taskrun, doubling):
+    with h5py.File(taskrun.folder / "in.nc", "w") as file:
+        file.create_dataset("x", (2, 8), "f8", chunks=(1, 8), fillvalue=-999)[0] = 1
+    taskrun.refuses(*doubling, saying=["x[row 1, point 0] is missing"])
+
+
+def test_a_packed_parameter_is_unpacked_and_recorded(taskrun, edited_input):
+    name = edited_input(lambda file: file["YRECLDP_RVRAIN"].attrs.create("scale_factor", 0.5))
+    assert "YRECLDP_RVRAIN=2" in taskrun("cloudsc", "--input", name, "--output", "out.nc")
+    with h5py.File(taskrun.folder / "out.nc") as file:
+        assert file.attrs["parameter_YRECLDP_RVRAIN"] == 2
+
+
+def test_an_output_that_overflows_fails_the_run(taskrun, doubling):
+    save(taskrun.folder / "in.nc", {"x": np.array([[1, 1.7e308, 2], [3, 4, 5]])})
+    result = taskrun.run(*doubling)
+    assert (result.returncode, (taskrun.folder / "out.nc").exists()) == (1, False)
+    assert "1 of the 6 values of output 'x' are NaN or infinite" in result.stderr
 
 
 def test_groups_and_several_files_with_awkward_names(taskrun, data):

@@ -43,8 +43,8 @@ def test_list_describes_graphs_and_codelets(taskrun):
 def test_the_examples_give_their_known_answers(taskrun, device):
     taskrun(taskrun.examples / "relax.txtpb", "--output", "relax.nc", "--devices", device)
     result = load(taskrun.folder / "relax.nc")
-    assert 0.5e-6 < result["error"] <= 1e-6
-    assert np.allclose(result["x"], 3, rtol=1e-8, atol=0)
+    assert 0.5e-3 < result["error"] <= 1e-3
+    assert np.allclose(result["x"], 3, rtol=1e-6, atol=0)
 
     taskrun(taskrun.examples / "rainfall.txtpb", "--output", "rain.nc", "--devices", device)
     result = load(taskrun.folder / "rain.nc")

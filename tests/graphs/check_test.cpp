@@ -105,6 +105,28 @@ TEST(Check, RefusesAReadBeforeAnyWrite) {
       "the loop waits for 'z', which none of its tasks writes");
 }
 
+TEST(Check, FollowsUnitsWhateverTheOrderOfTasks) {
+  expect_refusal("buffers { name: 'm' unit: 'm' } buffers { name: 'k' unit: 'K' }" +
+                     task("copy", "x=alpha y=beta") + task("copy", "x=m y=alpha") +
+                     task("copy", "x=beta y=k"),
+                 "'k' has the unit 'K'");
+}
+
+TEST(Check, RefusesOutputsThatCouldNotBeWritten) {
+  expect_refusal("buffers { name: 'z' dataset: 'g/z' } outputs: 'z'" + fill("z"),
+                 "cannot name a dataset 'g/z'");
+  expect_refusal("buffers { name: 'z' dataset: 'beta' } outputs: ['z', 'beta']" + fill("z"),
+                 "two datasets named 'beta'");
+  expect_refusal("outputs: 'btea'" + fill("beta"), "the output 'btea'; did you mean 'beta'?");
+}
+
+TEST(Check, TakesDeeplyNestedRotations) {
+  std::string nest = fill("alpha");
+  for (int depth = 0; depth < 40; ++depth)
+    nest = loop("count: '3' rotate { buffers: ['alpha', 'beta'] }", nest);
+  EXPECT_EQ(problem_of(vectors(8, "alpha beta") + nest).loops.size(), 40U);
+}
+
 TEST(Check, InfersShapesAndUnitsAndKnowsTheirSpellings) {
   const Problem problem =
       problem_of(vectors(8, "") +

@@ -58,6 +58,32 @@ TEST_F(Include, AShippedGraphBringsItsInputsAndStandardCase) {
   EXPECT_EQ(ran.job.problem.buffers[buffer_named(ran.job.problem, "PLUDE_IN")].dataset, "PLUDE");
 }
 
+TEST_F(Include, AnOutputFeedsTheNextIncludeOfItsName) {
+  write("make.txtpb", vectors(3, "x") + "outputs: 'x'" + task("fill", "y=x", "set: 'value=7'"));
+  Ran ran(open("outputs: 'y'" + include("make.txtpb") + include("parts/scale.txtpb")), {});
+  EXPECT_THAT(ran["y"], Each(14));
+}
+
+TEST_F(Include, AStandardCaseKeepsItsTemporaries) {
+  write("part.txtpb", vectors(3, "t") + "inputs: 'x' outputs: 'y'" + task("copy", "") +
+                          "standard_case { codelet: 'fill' bind: 'y=t' set: 'value=4' }"
+                          "standard_case { codelet: 'copy' bind: ['x=t', 'y=x'] }");
+  EXPECT_THAT(Ran(open("outputs: 'y'" + include("part.txtpb")), {})["y"], Each(4));
+}
+
+TEST_F(Include, TheIncluderCanSetAConstant) {
+  const auto snow = [&](const std::string& text, const std::vector<std::string>& assignments) {
+    return Ran(open("dimensions { name: 'column' size: '200' } outputs: 'PFPLSN'" + text),
+               {.settings = {assignments}})["PFPLSN"];
+  };
+  const std::vector<double> expected = snow(include("cloudsc"), {"YRECLDP_RVSNOW=5"});
+  EXPECT_NE(snow(include("cloudsc"), {}), expected);
+  EXPECT_EQ(snow(include("cloudsc", "set: 'YRECLDP_RVSNOW=5'"), {}), expected);
+  EXPECT_EQ(snow("parameters { name: 'YRECLDP_RVSNOW' default: '1' }" + include("cloudsc"),
+                 {"YRECLDP_RVSNOW=5"}),
+            expected);
+}
+
 TEST_F(Include, RefusesCycles) {
   write("parts/a.txtpb", include("b.txtpb"));
   write("parts/b.txtpb", include("../parts/a.txtpb"));

@@ -91,6 +91,16 @@ TEST(Execution, AFailingKernelFailsTheRunAndLeavesTheEngineUsable) {
   EXPECT_EQ(run(vectors(points, "y") + task("fill", "")).devices.at(0).tasks, 1);
 }
 
+TEST(Execution, AGraphThatFitsNoGpuRunsOnTheCpuIfThatIsAllowed) {
+  if (!why_no_gpu().empty()) GTEST_SKIP() << "no GPU: " << why_no_gpu();
+  const Graph graph = graph_of(vectors(1 << 24, "x y") + task("fill", "y=x") + task("mirror", ""));
+  EXPECT_TRUE(PlannedJob(graph, catalog(), {}).plan.uses_device(1));
+  EXPECT_TRUE(
+      PlannedJob(graph, catalog(), {.devices = {.gpu_bytes = 1 << 24}}).plan.uses_device(0));
+  EXPECT_THROW(PlannedJob(graph, catalog(), {.devices = {.names = {"cuda"}, .gpu_bytes = 1 << 24}}),
+               InputError);
+}
+
 class Loops : public EveryDevice {};
 ON_EVERY_DEVICE(Loops);
 

@@ -31,9 +31,7 @@ ExitStatus convert_graph(const std::string& from, const std::string& to) {
   const bool is_drawing =
       strcasecmp(extension.c_str(), ".dot") == 0 || strcasecmp(extension.c_str(), ".gv") == 0;
   const std::string content = is_drawing ? to_dot(graph) : file->serialize(graph_format_of(to));
-  std::error_code ignored;
-  if (std::filesystem::equivalent(file->path(), to, ignored))
-    throw InputError("{}: converting a file onto itself would lose its comments", to);
+  for (const auto& used : graph.files) refuse_overwriting(to, {used->path()});
   AtomicFile(to).replace_with(content);
   return success;
 }

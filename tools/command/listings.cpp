@@ -67,7 +67,7 @@ void describe(const Codelet& codelet) {
   for (const Parameter& parameter : codelet.parameters)
     rows.push_back({parameter.name, type_text(parameter.type, parameter.range),
                     parameter.default_value ? fmt::format("= {}", *parameter.default_value) : "",
-                    parameter.help});
+                    parameter.unit, parameter.help});
   print_table("Parameters", rows);
 }
 
@@ -79,7 +79,7 @@ void describe(const Graph& graph) {
     const bool renamed = !parameter.dataset.empty() && parameter.dataset != parameter.name;
     (parameter.constant_of == nullptr ? parameters : constants)
         .push_back({parameter.name, type_text(parameter.type, parameter.range),
-                    "= " + parameter.default_text,
+                    "= " + parameter.default_text, parameter.unit,
                     parameter.help + (renamed ? " (" + parameter.dataset + " in files)" : "")});
   }
   for (const Buffer& buffer : graph.buffers) {

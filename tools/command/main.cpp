@@ -80,6 +80,14 @@ void add_run_options(CLI::App& app, RunOptions& options) {
       ->group(group);
 }
 
+// An unset shell variable must not turn a comparison or an output off.
+void refuse_empty_values(const CLI::App& app) {
+  for (const CLI::Option* option : app.get_options())
+    for (const std::string& value : option->results())
+      if (value.empty() && option->get_expected_min() > 0)
+        throw InputError("{}: the value is empty", option->get_name());
+}
+
 void refuse_extras(const CLI::App& app) {
   const std::vector<std::string> extras = app.remaining();
   if (extras.empty()) return;
@@ -148,6 +156,7 @@ ExitStatus dispatch(int argc, char** argv) {
   if (&app == &run && argc > 1 && options.graph == argv[1])
     refuse_unknown_word(options.graph, names_of(commands));
   refuse_extras(app);
+  refuse_empty_values(app);
 
   if (&app == &lister) return list(from);
   if (&app == &devices) return show_devices(options.job.devices);
@@ -177,7 +186,10 @@ ExitStatus report_failure(const char* message, ExitStatus status) {
 
 ExitStatus guarded(int argc, char** argv) {
   try {
-    return dispatch(argc, argv);
+    const ExitStatus status = dispatch(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw RunError("cannot write to stdout");
+    return status;
   } catch (const InputError& error) {
     return report_failure(error.what(), bad_input);
   } catch (const std::bad_alloc&) {
@@ -195,7 +207,6 @@ int main(int argc, char** argv) {
     if (std::signal(signal, taskrun::stop) == SIG_IGN) std::signal(signal, SIG_IGN);  // as by nohup
   std::signal(SIGXFSZ, SIG_IGN);  // a failed write is then reported like a full disk
   const int status = taskrun::guarded(argc, argv);
-  std::fflush(nullptr);
   // HDF5's exit handler crashes on a file that it could not finish.
   if (status != taskrun::success) _exit(status);
   return status;

@@ -6,6 +6,7 @@
 #include "codelets/catalog.hpp"
 #include "runtime/files/inputs.hpp"
 #include "runtime/files/output.hpp"
+#include "runtime/finite.hpp"
 #include "tools/command/commands.hpp"
 #include "tools/command/summary.hpp"
 
@@ -21,16 +22,6 @@ double seconds_since(Clock::time_point start) {
 // Before this, the process has spent its processor time on loading libraries.
 Clock::time_point process_start() {
   return Clock::now() - std::chrono::microseconds(std::clock() * 1'000'000 / CLOCKS_PER_SEC);
-}
-
-void refuse_overwriting(const std::string& written, const std::vector<std::string>& others) {
-  namespace fs = std::filesystem;
-  std::error_code ignored;
-  for (const std::string& other : others)
-    if (!written.empty() && !other.empty() &&
-        fs::weakly_canonical(fs::absolute(written), ignored) ==
-            fs::weakly_canonical(fs::absolute(other), ignored))
-      throw InputError("{}: this run also uses that file, so it cannot write it", written);
 }
 
 // Everything that a run writes or compares, checked before the run.
@@ -81,6 +72,7 @@ void execute(const InputFiles* inputs, const Results& results, Clock::time_point
 
   const Clock::time_point ran = Clock::now();
   progress.show("writing and comparing");
+  require_finite_outputs(execution);
   if (results.output) results.output->write(execution);
   if (results.reference) summary.comparisons = results.reference->compare(execution);
   summary.output_seconds = seconds_since(ran);

@@ -3,8 +3,8 @@
 # Everything here prints to stderr, so that the stdout of taskrun stays its own.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-build=${TASKRUN_BUILD:-$root/build}
-cache=${TASKRUN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/taskrun}
+build=$(realpath -ms "${TASKRUN_BUILD:-$root/build}")
+cache=$(realpath -ms "${TASKRUN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/taskrun}")
 
 say() { echo "taskrun set-up: $*" >&2; }
 die() {
