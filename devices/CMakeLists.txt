@@ -1,6 +1,8 @@
 taskrun_layer(devices detect.cpp device.cpp
-  cpu/cpu_device.cpp cpu/cpu_replay.cpp cpu/isa.cpp cpu/phases.cpp cpu/topology.cpp)
-target_link_libraries(taskrun_devices PUBLIC taskrun_graphs PRIVATE TBB::tbb PkgConfig::HWLOC)
+  cpu/cpu_device.cpp cpu/cpu_replay.cpp cpu/isa.cpp cpu/phases.cpp cpu/rapl.cpp cpu/topology.cpp
+  cuda/nvml.cpp)
+target_link_libraries(taskrun_devices
+  PUBLIC taskrun_graphs PRIVATE TBB::tbb PkgConfig::HWLOC ${CMAKE_DL_LIBS})
 
 list(GET isas 0 narrowest)
 list(TRANSFORM isas PREPEND TASKRUN_HAS_ OUTPUT_VARIABLE has_isas)

@@ -18,6 +18,7 @@ struct DeviceInfo {
   std::string name;  // such as cuda0
   DeviceKind kind = DeviceKind::cpu;
   std::string model{};
+  std::string uuid{};  // of a GPU, as NVML writes it
   bool emulated = false;
   bool takes_tasks = true;  // the first CPU serves files and set-up even when it takes none
 

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "scheduler/estimate.hpp"
-
 namespace taskrun {
 namespace {
 
@@ -19,13 +17,21 @@ double count_tasks(const Problem& problem, const std::vector<Step>& steps) {
   return count;
 }
 
+Metering metering_for(const Platform& platform, const Plan& plan) {
+  std::vector<bool> in_use(platform.devices.size());
+  for (int device = 0; device < std::ssize(in_use); ++device)
+    in_use[device] = plan.uses_device(device);
+  return Metering(Metering::domains_of(platform, in_use, plan.seconds));
+}
+
 }  // namespace
 
 Execution::Execution(const Problem& problem, const Platform& platform, const Plan& plan,
                      Engine& engine)
     : workspace_(problem, platform, plan, engine),
       all_tasks_(count_tasks(problem, problem.steps)),
-      naming_(workspace_.rotations.initial()) {
+      naming_(workspace_.rotations.initial()),
+      metering_(metering_for(platform, plan)) {
   prepare_segments();
   Naming naming = naming_;
   rehearse(plan.steps, naming);
@@ -77,6 +83,7 @@ Report Execution::run(const Progress& progress) {
   progress_ = progress;
   tasks_done_ = 0;
   tallies_.assign(workspace_.platform.devices.size(), {});
+  metering_.start();
   const Clock::time_point start = next_progress_ = Clock::now();
   try {
     submit(workspace_.plan.steps);
@@ -200,6 +207,7 @@ void Execution::wait_until_pending(size_t at_most) {
   do {
     if (Clock::now() < next_progress_) continue;
     if (progress_) progress_(tasks_done_ / std::max(all_tasks_, 1.0));
+    metering_.follow(Clock::now());
     next_progress_ = Clock::now() + interval;
   } while (!engine().wait_until_pending(at_most, next_progress_));
 }
@@ -213,16 +221,18 @@ HostView Execution::on_host(int buffer, Access access) {
           problem().precision};
 }
 
-Report Execution::make_report(double seconds) const {
-  Report report{.seconds = seconds, .devices = {}, .transfers = engine().take_transfers()};
+Report Execution::make_report(double seconds) {
+  Report report{
+      .seconds = seconds, .energy = {}, .devices = {}, .transfers = engine().take_transfers()};
+  std::vector<double> busy_seconds(tallies_.size());
   for (size_t index = 0; index < tallies_.size(); ++index) {
-    const DeviceInfo& device = workspace_.platform.devices[index];
     const Tally& tally = tallies_[index];
-    const double joules = estimate_joules(device, seconds, tally.busy_seconds);
-    if (tally.tasks > 0 || index == 0) report.joules += joules;  // the host is on in any case
+    busy_seconds[index] = tally.busy_seconds;
     if (tally.tasks > 0)
-      report.devices.push_back({device, std::llround(tally.tasks), tally.busy_seconds, joules});
+      report.devices.push_back(
+          {workspace_.platform.devices[index], std::llround(tally.tasks), tally.busy_seconds});
   }
+  report.energy = metering_.finish(workspace_.platform, seconds, busy_seconds);
   return report;
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runtime/host_view.hpp"
-#include "runtime/report.hpp"
+#include "runtime/metering.hpp"
 #include "runtime/script.hpp"
 
 namespace taskrun {
@@ -58,13 +58,14 @@ class Execution {
                                       Engine::Handle token) const;
   void wait_until_pending(size_t at_most);
   HostView on_host(int buffer, Access access);
-  [[nodiscard]] Report make_report(double seconds) const;
+  Report make_report(double seconds);
 
   Workspace workspace_;
   std::vector<std::vector<Prepared>> prepared_;  // by stage and segment
   std::vector<double> stage_tasks_;              // that one pass over each stage runs, at most
   double all_tasks_ = 0;
   Naming naming_;
+  Metering metering_;
 
   // Of the current run.
   Progress progress_;

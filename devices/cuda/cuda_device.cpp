@@ -105,6 +105,16 @@ class CudaDevice : public Device {
   Owned<cudaStream_t, cudaStreamDestroy> own_stream_;
 };
 
+std::string uuid_text(const cudaUUID_t& uuid) {
+  std::string text = "GPU";
+  for (size_t i = 0; i < sizeof uuid.bytes; ++i) {
+    const bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+    text +=
+        fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(uuid.bytes[i]));
+  }
+  return text;
+}
+
 DeviceInfo describe(int ordinal, const cudaDeviceProp& properties) {
   const auto attribute = [ordinal](cudaDeviceAttr which) {
     int value = 0;
@@ -119,6 +129,7 @@ DeviceInfo describe(int ordinal, const cudaDeviceProp& properties) {
   return {.name = fmt::format("cuda{}", ordinal),
           .kind = DeviceKind::cuda,
           .model = properties.name,
+          .uuid = uuid_text(properties.uuid),
           .ordinal = ordinal,
           .own_memory = true,
           .memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem),

@@ -142,6 +142,10 @@ def test_the_report_says_what_the_table_says(taskrun, device):
     printed = taskrun(*SMALL, "--set", "steps=3", "--devices", device, "--report", "r.json")
     report = json.loads((taskrun.folder / "r.json").read_text())
     assert (report["seconds_source"], report["joules_source"]) == ("measured", "modelled")
+    assert [part["name"] for part in report["energy"]] == ["host", "cuda0"][
+        : 1 + (device == "cuda")
+    ]
+    assert report["joules"] == pytest.approx(sum(part["joules"] for part in report["energy"]))
     assert 0 < report["seconds"] < report["process_seconds"]
     assert min(report["joules"], *report["predicted"].values()) > 0
     assert report["columns_per_second"] == pytest.approx(3 * 70 / report["seconds"])

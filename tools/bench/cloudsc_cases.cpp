@@ -72,15 +72,16 @@ void bench_cloudsc(const Bench& bench) {
   const double bandwidth = measure_bandwidth(bench.device);
   for (const Precision precision : {Precision::float64, Precision::float32}) {
     const bool is_double = precision == Precision::float64;
-    // ECMWF's GPU figures are of the kernel alone, so ours is a step among twenty.
-    const Case which{columns, on_gpu ? 20 : 1, precision, true};
-    const Timing timing = time_cloudsc(bench, which, 15);
+    // ECMWF's GPU figures are of the kernel alone, so ours is a step of many: enough for its
+    // energy meter.
+    const Case which{columns, on_gpu ? 1000 : 1, precision, true};
+    const Timing timing = time_cloudsc(bench, which, on_gpu ? 3 : 15);
     Measurement result{.name = which.name(bench),
                        .seconds = timing.step_seconds,
                        .roof_seconds = timing.least_bytes / bandwidth};
-    result.remark = fmt::format("{:.0f} columns/s, {:.3g} J (modelled); memory copies at {}/s",
-                                columns / result.seconds, timing.last.joules / which.steps,
-                                bytes_text(bandwidth));
+    result.remark =
+        fmt::format("{:.0f} columns/s, {}; memory copies at {}/s", columns / result.seconds,
+                    energy_text(timing.last, which.steps), bytes_text(bandwidth));
     if (on_gpu) {
       const Timing alone = time_cloudsc(bench, {columns, 1, precision, true}, 15);
       result.name += fmt::format(", resident: each of {} steps ({} for a run of one)", which.steps,

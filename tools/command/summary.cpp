@@ -47,6 +47,18 @@ std::string seconds_text(double seconds) {
   return fmt::format("{:.3g} ns", seconds * 1e9);
 }
 
+std::string energy_text(const Report& report, double divisor) {
+  std::string text;
+  for (const Energy& part : report.energy) {
+    const double joules = part.joules / divisor;
+    text +=
+        fmt::format("{}{} {} J ({})", text.empty() ? "" : ", ", part.name,
+                    joules < 999 ? fmt::format("{:.3g}", joules) : fmt::format("{:.0f}", joules),
+                    part.source());
+  }
+  return text;
+}
+
 std::string summary_table(const Summary& summary) {
   const Problem& problem = summary.job.problem;
   const Report& report = summary.report;
@@ -67,7 +79,7 @@ std::string summary_table(const Summary& summary) {
   row("time",
       fmt::format("{} (set-up {}, whole process {})", seconds_text(report.seconds),
                   seconds_text(summary.setup_seconds), seconds_text(summary.process_seconds)));
-  row("energy", fmt::format("{:.3g} J (modelled)", report.joules));
+  row("energy", energy_text(report));
   if (report.transfers.empty()) row("moved", "0 B between memories");
   for (const Transfer& transfer : report.transfers)
     row("moved",
@@ -88,8 +100,8 @@ std::string summary_json(const Summary& summary) {
       {"parameters", Json::object()},
       {"seconds", report.seconds},
       {"seconds_source", "measured"},
-      {"joules", report.joules},
-      {"joules_source", "modelled"},
+      {"joules", report.total_energy().joules},
+      {"joules_source", report.total_energy().source()},
       {"predicted", {{"seconds", summary.job.plan.seconds}, {"joules", summary.job.plan.joules}}},
       {"setup_seconds", summary.setup_seconds},
       {"output_seconds", summary.output_seconds},
@@ -103,11 +115,13 @@ std::string summary_json(const Summary& summary) {
   for (const DeviceReport& used : report.devices) {
     Json device{{"name", used.device.name},   {"kind", name_of(used.device.kind)},
                 {"model", used.device.model}, {"emulated", used.device.emulated},
-                {"tasks", used.tasks},        {"busy_seconds", used.busy_seconds},
-                {"joules", used.joules}};
+                {"tasks", used.tasks},        {"busy_seconds", used.busy_seconds}};
     if (!used.device.own_memory) device["threads"] = used.device.threads;
     json["devices"].push_back(std::move(device));
   }
+  for (const Energy& part : report.energy)
+    json["energy"].push_back(
+        {{"name", part.name}, {"joules", part.joules}, {"joules_source", part.source()}});
   for (const Transfer& moved : report.transfers)
     json["transfers"].push_back(
         {{"from", moved.from}, {"to", moved.to}, {"bytes", moved.bytes}, {"count", moved.count}});

@@ -25,6 +25,9 @@ std::string summary_json(const Summary& summary);
 // Such as "4.21 ms".
 std::string seconds_text(double seconds);
 
+// Such as "host 12.1 J (modelled), cuda0 503 J (measured)".
+std::string energy_text(const Report& report, double divisor = 1);
+
 // One line on stderr, if that is a terminal. It leaves nothing behind.
 class ProgressLine {
  public:

@@ -1,0 +1,80 @@
+#include "runtime/metering.hpp"
+
+#include "scheduler/estimate.hpp"
+
+namespace taskrun {
+namespace {
+
+// Each is at least ten steps of the counter, and a hundred times its two readings.
+constexpr double shortest_rapl_seconds = 0.02;
+constexpr double shortest_nvml_seconds = 1;
+constexpr double estimate_error = 3;  // by which a run may outlast its estimate
+constexpr std::chrono::seconds reading_interval(10);
+
+}  // namespace
+
+std::vector<Metering::Domain> Metering::domains_of(const Platform& platform,
+                                                   const std::vector<bool>& in_use,
+                                                   double expected_seconds) {
+  const double longest = expected_seconds * estimate_error;
+  std::vector<Domain> domains;
+  domains.push_back({"host",
+                     {},
+                     longest >= shortest_rapl_seconds ? open_rapl() : nullptr,
+                     shortest_rapl_seconds});
+  for (int index = 0; index < std::ssize(platform.devices); ++index) {
+    const DeviceInfo& device = platform.devices[index];
+    if (!device.own_memory) {
+      domains.front().devices.push_back(index);
+    } else if (in_use[index]) {
+      const bool is_metered = !device.uuid.empty() && longest >= shortest_nvml_seconds;
+      domains.push_back({device.name,
+                         {index},
+                         is_metered ? open_nvml(device.uuid) : nullptr,
+                         shortest_nvml_seconds});
+    }
+  }
+  return domains;
+}
+
+void Metering::start() {
+  joules_.assign(domains_.size(), std::nullopt);
+  for (size_t domain = 0; domain < domains_.size(); ++domain) {
+    if (!domains_[domain].meter) continue;
+    domains_[domain].meter->read();  // what was used before the run
+    joules_[domain] = 0;
+  }
+  last_reading_ = Clock::now();
+}
+
+void Metering::read(size_t domain) {
+  std::optional<double>& total = joules_[domain];
+  if (!total) return;
+  const std::optional<double> more = domains_[domain].meter->read();
+  total = more ? std::optional(*total + *more) : std::nullopt;
+}
+
+void Metering::follow(Clock::time_point now) {
+  if (now - last_reading_ < reading_interval) return;
+  last_reading_ = now;
+  for (size_t domain = 0; domain < domains_.size(); ++domain) read(domain);
+}
+
+std::vector<Energy> Metering::finish(const Platform& platform, double seconds,
+                                     const std::vector<double>& busy_seconds) {
+  std::vector<Energy> energies;
+  for (size_t index = 0; index < domains_.size(); ++index) {
+    const Domain& domain = domains_[index];
+    if (seconds < domain.shortest_seconds) joules_[index].reset();
+    read(index);
+    // A counter that stands still, as in some virtual machines, has measured nothing.
+    Energy energy{domain.name, joules_[index].value_or(0), joules_[index].value_or(0) > 0};
+    for (const int device : domain.devices)
+      if (!energy.is_measured)
+        energy.joules += estimate_joules(platform.devices[device], seconds, busy_seconds[device]);
+    energies.push_back(std::move(energy));
+  }
+  return energies;
+}
+
+}  // namespace taskrun

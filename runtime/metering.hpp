@@ -1,0 +1,46 @@
+// The energy of a run: measured where a meter can resolve it, and modelled elsewhere.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <vector>
+
+#include "devices/meter.hpp"
+#include "runtime/report.hpp"
+
+namespace taskrun {
+
+class Metering {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // A meter and what it covers: the host with all its CPUs, or one device.
+  struct Domain {
+    std::string name;
+    std::vector<int> devices;
+    std::unique_ptr<Meter> meter{};
+    double shortest_seconds = 0;  // that the meter resolves
+  };
+
+  // The host, and each device in use that has its own memory. Meters that a run of about
+  // `expected_seconds` would be too short for are not opened.
+  static std::vector<Domain> domains_of(const Platform& platform, const std::vector<bool>& in_use,
+                                        double expected_seconds);
+
+  explicit Metering(std::vector<Domain> domains) : domains_(std::move(domains)) {}
+
+  // All three are for the thread that waits for the run, so no device waits for a reading.
+  void start();
+  void follow(Clock::time_point now);  // often enough that no counter wraps twice unseen
+  std::vector<Energy> finish(const Platform& platform, double seconds,
+                             const std::vector<double>& busy_seconds);
+
+ private:
+  void read(size_t domain);
+
+  std::vector<Domain> domains_;
+  std::vector<std::optional<double>> joules_;  // so far; nothing once a reading has failed
+  Clock::time_point last_reading_{};
+};
+
+}  // namespace taskrun
