@@ -10,8 +10,9 @@ namespace taskrun {
 // For one launch over the fraction `share` of a task.
 inline double estimate_seconds(const Cost& cost, const DeviceInfo& device, double share = 1) {
   const double roofline = std::max(cost.flops / device.flops, cost.bytes / device.bandwidth);
-  const double starvation = std::max(1.0, device.saturation / (cost.parallelism * share));
-  return device.launch_seconds + roofline * share * starvation;
+  // Each launch pays for filling and draining the device, so many small tiles lose.
+  const double idle_share = (device.saturation - 1) / cost.parallelism;
+  return device.launch_seconds + roofline * (share + idle_share);
 }
 
 inline double estimate_joules(const DeviceInfo& device, double seconds, double busy_seconds) {

@@ -138,7 +138,7 @@ DeviceInfo describe(int ordinal, const cudaDeviceProp& properties) {
           .link_rate = properties.major >= 9 ? 45e9 : 22e9,
           .cache_bytes = properties.l2CacheSize,
           .launch_seconds = 1.2e-6,
-          .saturation = processors * 256,
+          .saturation = processors * 128,
           .busy_watts = 3.7 * processors,
           .idle_watts = 0.9 * processors};
 }

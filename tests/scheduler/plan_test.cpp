@@ -41,7 +41,7 @@ DeviceInfo made_up_gpu() {
           .bandwidth = 3e12,
           .link_rate = 45e9,
           .launch_seconds = 1.2e-6,
-          .saturation = 33792};
+          .saturation = 16896};
 }
 
 std::vector<std::string> codelets_after_fusion(const std::string& text) {
@@ -142,6 +142,9 @@ TEST(Placement, WeighsAGpuAgainstItsLink) {
   platform.devices[0].takes_tasks = platform.devices[1].takes_tasks = false;
   const Problem problem = cloudsc({"columns=163840"});
   EXPECT_GE(plan_of(problem, platform).stages.at(0).segments.size(), 8U) << "to overlap transfers";
+  EXPECT_EQ(
+      plan_of(cloudsc({"columns=163840", "steps=1000"}), platform).stages.at(0).segments.size(), 1U)
+      << "over many steps, full launches matter more than overlap";
   EXPECT_EQ(plan_of(problem, platform, {.resident = true}).stages.at(0).segments.size(), 1U);
 }
 
