@@ -44,6 +44,10 @@ function(taskrun_simd_sources target)
     target_compile_definitions(${target}_${isa} PRIVATE TASKRUN_ISA=${isa})
     target_compile_options(${target}_${isa} PRIVATE ${isa_flags_${isa}}
       -O3 -ffp-contract=fast -fno-math-errno -fopenmp-simd)
+    if(TASKRUN_SANITIZE) # checking each temporary of an inlined body takes GCC over ten minutes
+      target_compile_options(${target}_${isa} PRIVATE
+        -O1 -g0 -fno-sanitize=undefined -fno-sanitize-address-use-after-scope)
+    endif()
     taskrun_warnings(${target}_${isa})
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${isa}>)
   endforeach()
