@@ -5,13 +5,13 @@
 #include <google/protobuf/util/json_util.h>
 
 #include <algorithm>
-#include <cstring>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "graph.pb.h"
 #include "graphs/error.hpp"
+#include "graphs/extension.hpp"
 #include "graphs/shipped.hpp"
 
 namespace taskrun {
@@ -121,11 +121,9 @@ std::string read_whole(const std::filesystem::path& path) {
 }  // namespace
 
 GraphFormat graph_format_of(const std::filesystem::path& path) {
-  const std::string extension = path.extension();
-  const auto is = [&](const char* wanted) { return strcasecmp(extension.c_str(), wanted) == 0; };
-  if (is(".pb") || is(".binpb")) return GraphFormat::binary;
-  if (is(".txtpb") || is(".pbtxt") || is(".textproto")) return GraphFormat::text;
-  if (is(".json")) return GraphFormat::json;
+  if (has_extension(path, {".pb", ".binpb"})) return GraphFormat::binary;
+  if (has_extension(path, {".txtpb", ".pbtxt", ".textproto"})) return GraphFormat::text;
+  if (has_extension(path, {".json"})) return GraphFormat::json;
   throw InputError("{}: a graph file's name ends in .pb, .txtpb or .json", path.string());
 }
 

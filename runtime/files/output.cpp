@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "graphs/extension.hpp"
 #include "runtime/files/slabs.hpp"
 
 namespace taskrun {
@@ -120,10 +121,7 @@ class Writer {
 
 OutputFile::OutputFile(const std::string& name, const Problem& problem)
     : file_(name, output_bytes(problem)) {
-  const std::string extension = std::filesystem::path(name).extension();
-  const auto is_it = [&](const char* known) { return strcasecmp(known, extension.c_str()) == 0; };
-  const auto known = {"", ".nc", ".nc4", ".netcdf", ".h5", ".hdf5"};
-  if (file_.is_stream() || std::none_of(known.begin(), known.end(), is_it))
+  if (file_.is_stream() || !has_extension(name, {"", ".nc", ".nc4", ".netcdf", ".h5", ".hdf5"}))
     throw InputError("{}: the output is NetCDF-4, so name a file that ends in .nc or .h5", name);
   if (output_bytes(problem) == 0) throw InputError("{}: the graph has no outputs to write", name);
 }

@@ -1,6 +1,7 @@
 // check and convert. Neither starts StarPU.
 #include "codelets/catalog.hpp"
 #include "graphs/dot.hpp"
+#include "graphs/extension.hpp"
 #include "runtime/files/atomic_file.hpp"
 #include "runtime/files/inputs.hpp"
 #include "tools/command/commands.hpp"
@@ -27,9 +28,7 @@ ExitStatus convert_graph(const std::string& from, const std::string& to) {
   const std::shared_ptr<const GraphFile> file = GraphFile::open(from);
   const Graph graph = check_graph(file, builtin_codelets());
   make_problem(graph, builtin_codelets(), {});
-  const std::string extension = std::filesystem::path(to).extension();
-  const bool is_drawing =
-      strcasecmp(extension.c_str(), ".dot") == 0 || strcasecmp(extension.c_str(), ".gv") == 0;
+  const bool is_drawing = has_extension(to, {".dot", ".gv"});
   const std::string content = is_drawing ? to_dot(graph) : file->serialize(graph_format_of(to));
   for (const auto& used : graph.files) refuse_overwriting(to, {used->path()});
   AtomicFile(to).replace_with(content);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "codelets/catalog.hpp"
+#include "graphs/extension.hpp"
 #include "runtime/files/inputs.hpp"
 #include "runtime/files/output.hpp"
 #include "runtime/finite.hpp"
@@ -36,8 +37,7 @@ struct Results {
 
     if (!options.output.empty()) output.emplace(options.output, problem);
     if (options.report.empty()) return;
-    const std::string extension = std::filesystem::path(options.report).extension();
-    if (!report.emplace(options.report).is_stream() && strcasecmp(extension.c_str(), ".json") != 0)
+    if (!report.emplace(options.report).is_stream() && !has_extension(options.report, {".json"}))
       throw InputError("{}: a report's name ends in .json", options.report);
   }
 
