@@ -10,16 +10,20 @@ namespace {
 
 using Given = std::map<int, InputFacts::Scalar>;
 
-int find_settable(const Graph& graph, const std::string& name, const std::string& origin) {
+// A dataset's name means every parameter that reads it, as it would in a file.
+std::vector<int> find_settable(const Graph& graph, const std::string& name,
+                               const std::string& origin) {
+  std::vector<int> found;
   std::vector<std::string> known;
   for (int i = 0; i < std::ssize(graph.parameters); ++i) {
     const Graph::Parameter& parameter = graph.parameters[i];
     if (!parameter.settable) continue;
-    if (parameter.name == name || (parameter.dataset == name && !name.empty())) return i;
+    if (parameter.name == name || (parameter.dataset == name && !name.empty())) found.push_back(i);
     known.push_back(parameter.name);
     if (!parameter.dataset.empty() && parameter.dataset != parameter.name)
       known.push_back(parameter.dataset);
   }
+  if (!found.empty()) return found;
   // An included graph's parameter has a prefix.
   const auto included = std::find_if(known.begin(), known.end(), [&](const std::string& full) {
     return full.ends_with("." + name);
@@ -34,12 +38,13 @@ void take_assignments(const Graph& graph, const std::vector<std::string>& assign
     const std::string origin = "--set " + assignment;
     const size_t equals = assignment.find('=');
     if (equals == std::string::npos) throw InputError("{}: write NAME=VALUE", origin);
-    const int index = find_settable(graph, assignment.substr(0, equals), origin);
+    const std::vector<int> indices = find_settable(graph, assignment.substr(0, equals), origin);
     try {
       const Expression value = Expression::parse(
           std::string_view(assignment).substr(equals + 1),
           [](std::string_view name) -> int { throw InputError("'{}' is no number", name); });
-      given.insert_or_assign(index, InputFacts::Scalar{value.evaluate({}), origin});
+      for (const int index : indices)
+        given.insert_or_assign(index, InputFacts::Scalar{value.evaluate({}), origin});
     } catch (const InputError& error) {
       throw InputError("{}: {}", origin, error.what());
     }

@@ -84,6 +84,13 @@ TEST_F(Include, TheIncluderCanSetAConstant) {
             expected);
 }
 
+TEST_F(Include, SettingADatasetReachesEveryInclude) {
+  const Graph graph = open(include("cloudsc") + include("cloudsc"));
+  EXPECT_THAT(
+      make_problem(graph, catalog(), {{"PTSPHY=60"}}).parameters,
+      testing::IsSupersetOf({testing::Pair("cloudsc.dt", 60), testing::Pair("cloudsc#2.dt", 60)}));
+}
+
 TEST_F(Include, RefusesCycles) {
   write("parts/a.txtpb", include("b.txtpb"));
   write("parts/b.txtpb", include("../parts/a.txtpb"));
