@@ -104,7 +104,6 @@ struct DeviceInfo {
 
 // Between host memory and one or more devices. Each direction carries one copy at a time.
 struct Link {
-  std::string name;
   double latency = 0;  // of each copy
   double rate_in = 0;  // to a device, bytes per second
   double rate_out = 0;

@@ -1,6 +1,7 @@
 // A graph with its numbers: sizes, arguments, loop counts and costs.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -57,6 +58,11 @@ struct Problem {
   }
   // Without padding.
   [[nodiscard]] double bytes(int buffer) const;
+
+  // Otherwise a loop may end before its count.
+  [[nodiscard]] bool counts_are_exact() const {
+    return std::all_of(loops.begin(), loops.end(), [](const Loop& loop) { return loop.until < 0; });
+  }
 
   // Works out the task's dimension and cost, and refuses arguments that the codelet does not take.
   Step add_task(Task task);

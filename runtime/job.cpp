@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "graphs/dataflow.hpp"
+#include "runtime/free_memory.hpp"
 #include "runtime/stopwatch.hpp"
 #include "scheduler/figures.hpp"
 #include "scheduler/plan_file.hpp"
@@ -47,24 +48,6 @@ void limit_threads(int threads, Platform& platform) {
   }
 }
 
-// Asking a GPU for its free memory takes a while, so only those that a plan wants are asked.
-template <class Decide>
-Decision decide_in_free_memory(Platform& platform, const Decide& decide) {
-  std::vector<bool> measured(platform.devices.size());
-  while (true) {
-    Decision decision = decide();
-    bool fits = true;
-    for (int index = 0; index < std::ssize(platform.devices); ++index) {
-      DeviceInfo& device = platform.devices[index];
-      if (measured[index] || !device.own_memory || !decision.plan.uses_device(index)) continue;
-      measured[index] = true;
-      measure_free_memory(device);
-      fits &= decision.plan.memory_bytes[index] <= device.memory_bytes;
-    }
-    if (fits) return decision;
-  }
-}
-
 void require_kernels(const Decision& decision) {
   const Problem& problem = decision.problem;
   problem.for_each_task(problem.steps, [&](int index, double) {
@@ -78,27 +61,15 @@ void require_kernels(const Decision& decision) {
 }
 
 Decision decide_job(const Graph& graph, const Catalog& catalog, const JobOptions& options,
-                    Platform platform) {
-  const auto decide_now = [&] {
+                    Machine& machine) {
+  const auto decide_on = [&](const Platform& platform) {
     Problem problem = make_problem(graph, catalog, options.settings);
     if (options.settings.inputs == nullptr && !options.is_simulated) check_standard_case(problem);
     return options.plan.empty() ? decide(std::move(problem), catalog, platform, options.planning)
                                 : open_plan(options.plan, std::move(problem), catalog, platform);
   };
-  if (options.is_simulated) return decide_now();
-  try {
-    return decide_in_free_memory(platform, decide_now);
-  } catch (const std::runtime_error&) {  // a GPU may be too small, or taken
-    bool retreats = false;
-    for (DeviceInfo& device : platform.devices)
-      retreats |= device.own_memory && std::exchange(device.takes_tasks, false);
-    if (!retreats || !platform.devices.front().takes_tasks || !options.plan.empty()) throw;
-    try {
-      return decide_now();
-    } catch (const InputError&) {  // the first cause says more
-    }
-    throw;
-  }
+  if (options.is_simulated) return decide_on(machine.platform);
+  return decide_in_free_memory(machine.platform, decide_on, measure_free_memory, machine.notices);
 }
 
 // Counts of loops and the machine's figures may have changed since the plan was saved.
@@ -157,10 +128,9 @@ Machine::Machine(const Catalog& catalog, const JobOptions& options) {
 
 PlannedJob::PlannedJob(const Graph& graph, const Catalog& catalog, const JobOptions& options)
     : machine(catalog, options), uses_meters(options.uses_meters) {
-  planning_seconds = seconds_of([&] {
-    static_cast<Decision&>(*this) = decide_job(graph, catalog, options, machine.platform);
-  });
-  if (!options.is_simulated) require_kernels(*this);
+  planning_seconds = seconds_of(
+      [&] { static_cast<Decision&>(*this) = decide_job(graph, catalog, options, machine); });
+  if (!options.is_simulated && !options.platform.empty()) require_kernels(*this);
   if (!options.plan.empty()) drop_broken_promises(options.plan, *this);
 }
 

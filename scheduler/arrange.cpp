@@ -87,7 +87,6 @@ Placement arrange(const Workload& workload, const Schedule& schedule, const Poli
   placement.manner = policy.manner;
   set_order(workload, schedule, placement);
 
-  std::map<std::vector<int>, int> split_shares;
   std::vector<int> devices;  // of the current task's tiles
   for (int index = 0; index < workload.size(); ++index) {
     const Workload::Node& node = workload.nodes[index];
@@ -100,12 +99,8 @@ Placement arrange(const Workload& workload, const Schedule& schedule, const Poli
 
     devices.resize(node.tile);
     devices.push_back(option.device);
-    if (index + 1 < workload.size() && workload.nodes[index + 1].task == node.task) continue;
-    placement.share_of_task[node.task] = option.device;
-    if (std::count(devices.begin(), devices.end(), option.device) == std::ssize(devices)) continue;
-    const auto [share, is_new] = split_shares.emplace(devices, placement.shares.size());
-    if (is_new) placement.shares.push_back(devices);
-    placement.share_of_task[node.task] = share->second;
+    if (index + 1 == workload.size() || workload.nodes[index + 1].task != node.task)
+      placement.assign(node.task, devices);
   }
   return placement;
 }

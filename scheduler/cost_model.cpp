@@ -103,6 +103,7 @@ std::string_view variant_name(const Task& task, int variant) {
 bool can_run(const Task& task, int variant, const DeviceInfo& device, Precision precision,
              std::optional<double> tolerance) {
   if (!device.takes_tasks || !device.matches(task.device)) return false;
+  if (device.own_memory && device.memory_bytes == 0) return false;
   if (variant == described_variant)
     return default_variant(task, device) == variant &&
            curve_for(task, variant, device, precision) != nullptr;

@@ -49,10 +49,7 @@ void take_figures(const Platform& from, int source, Platform& to, int target) {
     device.*figure = given.*figure;
   device.curves = std::move(given.curves);
   device.refinements = std::move(given.refinements);
-  if (device.link < 0) return;
-  Link link = from.links[given.link];
-  link.name = to.links[device.link].name;
-  to.links[device.link] = link;
+  if (device.link >= 0) to.links[device.link] = from.links[given.link];
 }
 
 void take_calibration(const Platform& measured, Platform& stored, int device) {
@@ -98,10 +95,8 @@ std::vector<Refinement> observe(const Decision& decision, int device, double bus
   const Placement& placement = decision.plan.placement;
   const DeviceInfo& info = decision.platform.devices[device];
   const double predicted = decision.plan.predicted.devices[device].busy_seconds;
-  const auto converges = [](const Loop& loop) { return loop.until >= 0; };
   if (std::min(predicted * plausible_ratio, busy_seconds) < shortest_observed_seconds ||
-      placement.manner == Manner::dynamic ||
-      std::any_of(problem.loops.begin(), problem.loops.end(), converges))
+      placement.manner == Manner::dynamic || !problem.counts_are_exact())
     return {};
 
   std::map<const Codelet*, double> seconds;

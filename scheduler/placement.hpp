@@ -72,10 +72,19 @@ struct Placement {
   Manner manner = Manner::chained;
   // Inputs are on their devices when the run starts, and outputs stay until the host reads them.
   bool resident = false;
+  std::map<std::vector<int>, int> assigned_shares{};  // where `assign` has put them
 
   [[nodiscard]] bool chains() const { return manner == Manner::chained; }
   [[nodiscard]] const std::vector<int>& devices_of(int task) const {
     return shares[share_of_task[task]];
+  }
+  // One device for all the task's tiles, or one for each. Device d alone is share d.
+  void assign(int task, const std::vector<int>& devices) {
+    share_of_task[task] = devices.front();
+    if (std::count(devices.begin(), devices.end(), devices.front()) == std::ssize(devices)) return;
+    const auto [share, is_new] = assigned_shares.emplace(devices, shares.size());
+    if (is_new) shares.push_back(devices);
+    share_of_task[task] = share->second;
   }
   [[nodiscard]] int variant(const Problem& problem, int task, int index,
                             const DeviceInfo& device) const {

@@ -200,11 +200,7 @@ class Reader {
     const int tiles = placement_.tiling(task.dimension).tiles();
     if (devices.size() != 1 && std::ssize(devices) != tiles)
       fail(message, "there must be one device, or one for each of {} tiles", tiles);
-    placement_.share_of_task[index] = devices.front();
-    if (devices.size() == 1) return;
-    const auto [share, is_new] = split_shares_.emplace(devices, placement_.shares.size());
-    if (is_new) placement_.shares.push_back(devices);
-    placement_.share_of_task[index] = share->second;
+    placement_.assign(index, devices);
   }
 
   // No task may overtake one that writes what it uses, or that uses what it writes.
@@ -241,7 +237,6 @@ class Reader {
   Goal goal_;
   Placement placement_;
   std::map<std::string, int> devices_;
-  std::map<std::vector<int>, int> split_shares_;
   std::vector<const schema::PlannedTask*> messages_;  // by task
 };
 

@@ -134,15 +134,15 @@ class Planner {
 
   void try_schedules(const Brief& given, const Usage& usage) {
     std::vector<bool> on_duty(given.devices());
-    int widest_device =
-        0;  // a card, if there is one: it loses the most at a width that it dislikes
+    // A card, if there is one: it loses the most at a width that it dislikes.
+    int widest_device = 0;
     for (int device = given.devices() - 1; device >= 0; --device) {
       on_duty[device] = given.is_on_duty(device);
       if (on_duty[device] && platform_.devices[device].own_memory) widest_device = device;
     }
     const Platform platform = staffed(platform_, given.roster, on_duty);
     const Brief brief{given.problem, platform, given.goal, options_, given.roster};
-    size_t last_size = 0;
+    int last_size = -1;
     for (const int tiles :
          options_.tiles > 0 ? std::vector{options_.tiles} : std::vector{1, 4, 16}) {
       const bool is_extra = options_.tiles == 0 && tiles > 1;
@@ -159,9 +159,7 @@ class Planner {
                          is_extra ? std::clamp<std::int64_t>(worthwhile, 1, tiles) : tiles));
       }
       const Workload workload = make_workload(brief, cut);
-      if (is_extra && std::exchange(last_size, workload.nodes.size()) == workload.nodes.size())
-        return;
-      last_size = workload.nodes.size();
+      if (std::exchange(last_size, workload.size()) == workload.size()) return;
       if (policy_.most_nodes > 0 && workload.size() > policy_.most_nodes) {
         if (is_extra) return;
         throw InputError("the policy '{}' takes up to {} tasks or tiles, and this graph has {}",

@@ -190,8 +190,7 @@ class Reader {
   }
 
   void add_link(const schema::Link& message, Platform& platform) const {
-    Link link{.name = "",
-              .latency = figure(message, "latency", zero),
+    Link link{.latency = figure(message, "latency", zero),
               .rate_in = figure(message, "rate_in", positive),
               .rate_out = figure(message, "rate_out", positive),
               .duplex_slowdown = figure(message, "duplex_slowdown", positive, 1),
@@ -210,7 +209,6 @@ class Reader {
       if (!device->own_memory) fail(message, "{} works in host memory, and needs no link", name);
       if (device->link >= 0) fail(message, "{} has a link already", name);
       device->link = static_cast<int>(platform.links.size());
-      link.name += (link.name.empty() ? "" : "+") + name;
     }
     platform.links.push_back(link);
   }

@@ -145,13 +145,9 @@ DeviceInfo describe(int ordinal, const cudaDeviceProp& properties) {
 }
 
 // PCIe 5 from Hopper on, else PCIe 4. Assumed.
-Link link_of(const DeviceInfo& gpu, const cudaDeviceProp& properties) {
+Link link_of(const cudaDeviceProp& properties) {
   const double rate = properties.major >= 9 ? 45e9 : 22e9;
-  return {.name = gpu.name,
-          .latency = 15e-6,
-          .rate_in = rate,
-          .rate_out = rate,
-          .joules_per_byte = 3e-10};
+  return {.latency = 15e-6, .rate_in = rate, .rate_out = rate, .joules_per_byte = 3e-10};
 }
 
 }  // namespace
@@ -172,7 +168,7 @@ void detect_gpus(Platform& platform) {
     const int architecture = 10 * properties.major + properties.minor;
     if (architecture >= TASKRUN_OLDEST_GPU) {
       const DeviceInfo gpu = describe(ordinal, properties);
-      platform.attach(gpu, link_of(gpu, properties));
+      platform.attach(gpu, link_of(properties));
     } else {
       platform.why_no_gpu = fmt::format("the {} needs a build with -DCMAKE_CUDA_ARCHITECTURES={}",
                                         properties.name, architecture);

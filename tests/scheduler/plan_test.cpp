@@ -34,7 +34,7 @@ void add_gpu(Platform& platform) {
                    .bandwidth = 3e12,
                    .launch_seconds = 1.2e-6,
                    .saturation = 16896},
-                  {.name = "cuda0", .latency = 15e-6, .rate_in = 45e9, .rate_out = 45e9});
+                  {.latency = 15e-6, .rate_in = 45e9, .rate_out = 45e9});
 }
 
 std::vector<std::string> codelets_after_fusion(const std::string& text) {

@@ -41,7 +41,7 @@ Workload heft_paper() {
   Workload workload{{{{.name = "host", .takes_tasks = false}}}};
   for (const char* name : {"p1", "p2", "p3"})
     workload.platform.attach({.name = name, .own_memory = true},
-                             {.name = name, .rate_in = 2, .rate_out = 2, .contended = false});
+                             {.rate_in = 2, .rate_out = 2, .contended = false});
   for (const auto& row : costs) {
     Workload::Node& node = workload.nodes.emplace_back();
     for (int device = 1; device <= 3; ++device)

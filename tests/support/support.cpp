@@ -164,7 +164,7 @@ void add_card(Platform& platform, const std::string& name, std::int64_t bytes) {
   info.name = name;
   info.own_memory = info.emulated = true;
   info.memory_bytes = bytes;
-  platform.attach(info, {.name = name, .latency = 15e-6, .rate_in = 1e10, .rate_out = 1e10});
+  platform.attach(info, {.latency = 15e-6, .rate_in = 1e10, .rate_out = 1e10});
 }
 
 Platform platform_with_card(std::int64_t bytes) {

@@ -66,7 +66,8 @@ ExitStatus run_graph(const RunOptions& options) {
   const Results results(options, job.problem, in_use);
   const ReportFiles reports(options.reports, options.trace, in_use);
 
-  Summary summary{job, predicted_report(job.problem, job.platform, job.plan)};
+  Summary summary{job};
+  if (!reports.empty()) summary.predicted = predicted_report(job.problem, job.platform, job.plan);
   execute(loaded, results, start, summary);
   job.learn_from(summary.report);
   summary.process_seconds = seconds_since(start);

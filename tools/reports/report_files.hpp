@@ -12,6 +12,7 @@ class ReportFiles {
   ReportFiles(const std::vector<std::string>& reports, const std::string& trace,
               std::vector<std::string> in_use);
 
+  [[nodiscard]] bool empty() const { return files_.empty(); }
   void write(const Summary& summary) const;
 
  private:

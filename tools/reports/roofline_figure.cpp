@@ -36,10 +36,9 @@ std::map<std::pair<int, std::string>, Work> work_of(const PlannedJob& job) {
 
 // The device's measured busy time over its predicted one, where they are of the same work.
 std::optional<double> slowdown_of(const Summary& summary, int device) {
-  const auto converges = [](const Loop& loop) { return loop.until >= 0; };
   const PlannedJob& job = summary.job;
   if (summary.report.is_simulated || job.plan.placement.manner == Manner::dynamic ||
-      std::any_of(job.problem.loops.begin(), job.problem.loops.end(), converges))
+      !job.problem.counts_are_exact())
     return std::nullopt;
   for (const DeviceReport& used : summary.report.devices)
     if (used.device.name == job.platform.devices[device].name)

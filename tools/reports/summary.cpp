@@ -12,14 +12,12 @@ using Json = nlohmann::ordered_json;
 // Columns, times the passes that the busiest task makes over them. 0 if the graph has none.
 double columns_done(const Problem& problem) {
   double columns = 0;
-  bool count_is_known = true;
-  for (const Loop& loop : problem.loops) count_is_known &= loop.until < 0;
   problem.for_each_task(problem.steps, [&](int task, double times) {
     const int dimension = problem.tasks[task].dimension;
     if (dimension >= 0 && problem.dimensions[dimension].name == "column")
       columns = std::max(columns, times * static_cast<double>(problem.dimensions[dimension].size));
   });
-  return count_is_known ? columns : 0;
+  return problem.counts_are_exact() ? columns : 0;
 }
 
 std::string plan_line(const PlannedJob& job) {

@@ -13,8 +13,8 @@ namespace taskrun {
 
 struct Summary {
   const PlannedJob& job;
-  Report predicted;
-  Report report{};  // of a simulation, the same
+  Report predicted{};  // for report files and simulations
+  Report report{};     // of a simulation, the same
   double setup_seconds = 0;
   double output_seconds = 0;
   double process_seconds = 0;
