@@ -18,6 +18,11 @@ build_starpu() {
   # With workers that may sleep, StarPU waits out each kernel, and starts no copy meanwhile. It need
   # not: a worker stays awake while it has tasks.
   sed -i 's/if (worker->pipeline_length >= 1)$/if (0)/' src/drivers/cuda/driver_cuda.c
+  # A worker must not sleep while a copy waits on any memory that it drives, a card's included.
+  sed -i 's/if (!_starpu_check_that_no_data_request_exists(memnode))/\
+    for (unsigned node = 0; node < starpu_memory_nodes_get_count(); node++)\
+      if (_starpu_worker_drives_memory[worker->workerid][node] \&\&\
+          !_starpu_check_that_no_data_request_exists(node))/' src/core/workers.c
   # Loading cuBLAS for helpers that taskrun never calls would cost each start 0.1 s and 200 MB.
   sed -i 's/^#ifdef STARPU_USE_CUDA/#if 0/' src/drivers/cuda/starpu_cublas{,_v2}.c
   sed -i 's/-lcudart -lcublas"/-lcudart"/' configure
