@@ -48,6 +48,9 @@ class Device {
   // A loop is unrolled until its replay holds about this many tasks.
   [[nodiscard]] virtual int tasks_per_replay() const { return 1; }
 
+  // Which of a CPU's threads is calling, from 0.
+  [[nodiscard]] virtual int thread() const { return 0; }
+
   // Zeroed memory that all kernels which ask for this size share, and only read.
   Memory shared_zeros(std::int64_t bytes);
 

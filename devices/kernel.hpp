@@ -19,6 +19,7 @@ struct KernelSetup {
   std::span<const BlockLayout> layouts;  // in the order of the ports
   Device& device;
   std::string_view variant{};
+  bool is_chained = false;  // the next task wants its outputs in the cache
 };
 
 class Kernel {
@@ -26,7 +27,8 @@ class Kernel {
   virtual ~Kernel() = default;
 
   // Neither allocates nor waits. `data` has the address of block 0 for each port; only `blocks`,
-  // and what the ports' reach adds, exist behind it. A CPU runs several ranges at once.
+  // and what the ports' reach adds, exist behind it. It is null for an optional port whose buffer
+  // is absent. A CPU runs several ranges at once.
   virtual void run(void* const* data, BlockRange blocks, Stream stream) const = 0;
 };
 

@@ -20,8 +20,22 @@ enum class ElementType { real, integer, float64 };
 enum class Access { read, write, read_write };
 // How far along the split dimension a port reads. Writes stay in the task's own tile.
 enum class Reach { own_tile, halo, whole };
+
+struct Range {
+  double min = -std::numeric_limits<double>::infinity();
+  double max = std::numeric_limits<double>::infinity();
+  bool excludes_min = false;
+};
+
 // What the values of a graph's input must satisfy, beyond being finite.
-enum class Rule { none, positive, increases_downward };
+struct Rule {
+  Range range{};
+  bool increases_downward = false;
+};
+
+constexpr Range above_zero{.min = 0, .excludes_min = true};
+// Transport and packing leave a fraction a little outside of [0, 1], and kernels clip that.
+constexpr Range about_a_fraction{.min = -0.1, .max = 1.1};
 
 struct Port {
   std::string name;
@@ -33,19 +47,17 @@ struct Port {
   ElementType type = ElementType::real;
   Reach reach = Reach::own_tile;
   int halo = 0;  // points on each side
-  Rule rule = Rule::none;
+  Rule rule{};
   bool any_shape = false;  // without `dimensions`, it need not share the others' shape
   bool repeated = false;   // the last port may bind to any number of buffers
   std::string dataset{};   // its usual name in files, if that is not `name`
+  // The kernel takes a null address: for an input that is not given, or an output that nobody
+  // reads.
+  bool is_optional = false;
+  bool is_scratch = false;  // it is written, and the task gets a buffer of its own for it
 };
 
 enum class ValueType { real, integer, boolean };
-
-struct Range {
-  double min = -std::numeric_limits<double>::infinity();
-  double max = std::numeric_limits<double>::infinity();
-  bool excludes_min = false;
-};
 
 struct Parameter {
   std::string name;
@@ -123,6 +135,7 @@ struct Codelet {
   bool in_place = false;    // it may write a buffer that it also reads
   bool keeps_unit = false;  // all its ports have one unit
   bool internal = false;    // graphs cannot name it
+  bool records = false;     // it has no kernel: the first CPU hands its buffers to the output file
 
   [[nodiscard]] const Port& port(size_t binding) const {
     return ports[std::min(binding, ports.size() - 1)];
@@ -136,6 +149,9 @@ struct Codelet {
 
 // Graphs point into their catalog, which must outlive them.
 using Catalog = std::map<std::string, Codelet, std::less<>>;
+
+// The codelet that `records`.
+constexpr const char* recording_codelet = "output at a step";
 
 inline void add(Catalog& catalog, Codelet codelet) {
   const std::string name = codelet.name;

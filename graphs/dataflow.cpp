@@ -25,10 +25,16 @@ class Contents {
 
  private:
   void follow(const Task& task) {
-    for (size_t i = 0; i < task.buffers.size(); ++i)
-      if (task.codelet->port(i).access != Access::write && !filled(task.buffers[i]))
+    for (size_t i = 0; i < task.buffers.size(); ++i) {
+      const Port& port = task.codelet->port(i);
+      const Buffer& buffer = problem_.buffers[task.buffers[i]];
+      if (buffer.is_absent && !port.is_optional)
+        refuse(task.place, "{} cannot do without '{}', which is not given", task.codelet->name,
+               buffer.name);
+      if (!buffer.is_absent && port.access != Access::write && !filled(task.buffers[i]))
         refuse(task.place, "{} reads buffer '{}' before anything has written it",
-               task.codelet->name, problem_.buffers[task.buffers[i]].name);
+               task.codelet->name, buffer.name);
+    }
     for (size_t i = 0; i < task.buffers.size(); ++i)
       if (task.codelet->port(i).access != Access::read) fill(task.buffers[i]);
   }

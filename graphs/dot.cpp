@@ -65,6 +65,8 @@ class Drawing {
       label += fmt::format(" until {} is small", graph_.buffers[loop.until].name);
     for (const std::vector<int>& rotation : loop.rotations)
       label += "\nrotates " + edge_label(rotation);
+    if (!loop.every.empty())
+      label += fmt::format("\n{} of its steps run only now and then", loop.every.size());
     nodes_ += fmt::format("{0}subgraph cluster_{1} {{\n{0}  label={2};\n", indent, index,
                           dot_string(label));
     add_steps(loop.steps, indent + "  ");

@@ -41,8 +41,10 @@ class Checker {
   }
 
  private:
-  void add_steps(Scope& scope, const StepMessages& messages, std::vector<Step>& steps) {
+  void add_steps(Scope& scope, const StepMessages& messages, std::vector<Step>& steps,
+                 Graph::Loop* loop = nullptr) {
     for (const schema::Step& step : messages) {
+      const size_t first = steps.size();
       if (++steps_seen_ > most_steps)
         refuse(scope.place(step), "the graph has more than {} steps", most_steps);
       if (step.has_task())
@@ -53,6 +55,11 @@ class Checker {
         add_include(scope, step.include(), steps);
       else
         refuse(scope.place(step), "a step is a task, a loop or an include");
+      if (step.every().empty()) continue;
+      const Place place = scope.place(step);
+      if (loop == nullptr) refuse(place, "'every' is only for the steps of a loop");
+      for (size_t index = first; index < steps.size(); ++index)
+        loop->every[index] = {scope.expression(step.every(), place, "every"), place};
     }
   }
 
@@ -81,13 +88,15 @@ class Checker {
     return {Step::Kind::task, static_cast<int>(graph_.tasks.size()) - 1};
   }
 
-  static void bind_ports(const Scope& scope, const schema::Task& message, Graph::Task& task) {
+  void bind_ports(const Scope& scope, const schema::Task& message, Graph::Task& task) {
     const Codelet& codelet = *task.codelet;
     const size_t fixed = codelet.ports.size() - (codelet.ports.back().repeated ? 1 : 0);
     task.buffers.assign(fixed, -1);
     for (const std::string& text : message.bind()) {
       const auto [name, target] = split_assignment(text, task.place);
       const size_t port = index_by_name(codelet.ports, name, task.place, codelet, "port");
+      if (codelet.ports[port].is_scratch)
+        refuse(task.place, "port '{}' is the codelet's own", name);
       const int buffer = scope.buffer(target, task.place);
       if (port == fixed)
         task.buffers.push_back(buffer);
@@ -97,7 +106,14 @@ class Checker {
     for (size_t port = 0; port < fixed; ++port) {
       if (task.buffers[port] >= 0) continue;
       const std::string& name = codelet.ports[port].name;
+      const Port& unbound = codelet.ports[port];
       const auto own = scope.buffers().find(name);
+      if (unbound.is_scratch || (own == scope.buffers().end() && unbound.is_optional &&
+                                 unbound.access == Access::write)) {
+        task.buffers[port] = static_cast<int>(graph_.buffers.size());
+        graph_.buffers.push_back({.name = name + " of " + codelet.name, .place = task.place});
+        continue;
+      }
       if (own == scope.buffers().end())
         refuse(task.place, "port '{0}' of {1} is not bound, and there is no buffer '{0}'{2}", name,
                codelet.name, suggestion(name, names_of(scope.buffers())));
@@ -164,9 +180,10 @@ class Checker {
     Graph::Loop loop{.place = scope.place(message)};
     loop.count = scope.expression(message.count(), loop.place, "count");
     if (message.steps().empty()) refuse(loop.place, "the loop has no steps");
-    add_steps(scope, message.steps(), loop.steps);
+    add_steps(scope, message.steps(), loop.steps, &loop);
     if (message.has_until()) {
       const Place place = scope.place(message.until());
+      if (!loop.every.empty()) refuse(place, "a loop with 'until' cannot have steps with 'every'");
       loop.until = scope.buffer(message.until().buffer(), place);
       loop.below = scope.expression(message.until().below(), place, "below");
     }
@@ -247,6 +264,8 @@ class Checker {
       if (!dimension.dataset.empty()) claim(dimension.dataset, dimension.place);
     for (Buffer& buffer : graph_.buffers) {
       if (buffer.dataset.empty()) buffer.dataset = buffer.name;
+      buffer.points_first = buffer.dimensions.size() > 1 &&
+                            graph_.dimensions[buffer.split_dimension()].first_in_files;
       if (buffer.is_output) claim(buffer.dataset, buffer.place);
     }
   }

@@ -2,6 +2,7 @@
 // shape, type and unit. Sizes are still expressions; problem.hpp gives them numbers.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,9 +22,13 @@ struct Buffer {
   std::string unit{};
   std::vector<int> dimensions{};  // the last is the split dimension
   ElementType type = ElementType::real;
-  Rule rule = Rule::none;
+  Rule rule{};
   bool is_input = false;
   bool is_output = false;
+  bool may_be_absent = false;  // an input that files need not have
+  bool is_absent = false;      // in a problem: it has no storage, and its ports get null
+  bool is_unread = false;      // in a problem: no output depends on what tasks write to it
+  bool points_first = false;   // files have its last dimension first
   bool one_per_block = false;  // partial sums: an element for each block, not each point
   double double_tolerance = 1e-11;
   double single_tolerance = 1e-3;
@@ -31,6 +36,11 @@ struct Buffer {
 
   // -1 for a scalar.
   [[nodiscard]] int split_dimension() const { return dimensions.empty() ? -1 : dimensions.back(); }
+  [[nodiscard]] std::vector<int> file_dimensions() const {
+    std::vector<int> order = dimensions;
+    if (points_first) std::rotate(order.begin(), order.end() - 1, order.end());
+    return order;
+  }
 };
 
 // An index into the tasks or the loops of a graph or problem.
@@ -40,6 +50,7 @@ struct Step {
   int index;
 
   [[nodiscard]] bool is_loop() const { return kind == Kind::loop; }
+  bool operator==(const Step&) const = default;
 };
 
 struct Graph {
@@ -63,6 +74,7 @@ struct Graph {
     bool repeats = false;
     std::string dataset{};
     Place place{};
+    bool first_in_files = false;
   };
 
   // A size that a codelet or an included graph needs a dimension to have.
@@ -87,6 +99,7 @@ struct Graph {
     Expression below{};
     std::vector<std::vector<int>> rotations{};
     std::vector<Step> steps{};
+    std::map<size_t, std::pair<Expression, Place>> every{};  // by step, for those that have it
     Place place{};
   };
 

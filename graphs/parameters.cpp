@@ -58,8 +58,9 @@ std::optional<InputFacts::Scalar> size_in_files(const Graph& graph, int dimensio
   for (const Buffer& buffer : graph.buffers) {
     const auto shape = buffer.is_input ? inputs.shape(buffer.dataset) : std::nullopt;
     if (!shape || shape->sizes.size() != buffer.dimensions.size()) continue;
-    for (size_t axis = 0; axis < buffer.dimensions.size(); ++axis)
-      if (buffer.dimensions[axis] == dimension)
+    const std::vector<int> order = buffer.file_dimensions();
+    for (size_t axis = 0; axis < order.size(); ++axis)
+      if (order[axis] == dimension)
         return InputFacts::Scalar{static_cast<double>(shape->sizes[axis]), shape->origin};
   }
   return std::nullopt;
@@ -77,7 +78,7 @@ std::string missing(const Graph& graph, const InputFacts& inputs, const std::str
 
 void take_from_files(const Graph& graph, const InputFacts& inputs, Given& given) {
   for (const Buffer& buffer : graph.buffers)
-    if (buffer.is_input && !inputs.shape(buffer.dataset))
+    if (buffer.is_input && !buffer.may_be_absent && !inputs.shape(buffer.dataset))
       throw InputError("{}", missing(graph, inputs, buffer.dataset));
 
   for (int dimension = 0; dimension < std::ssize(graph.dimensions); ++dimension) {

@@ -117,7 +117,7 @@ struct Platform {
   std::vector<DeviceInfo> devices;  // the first is a CPU in host memory
   std::int64_t host_bytes = 0;      // that a plan may use
   std::vector<Link> links{};
-  // Splitting a task bets on the estimates of several devices, so it must promise this much more.
+  // A plan for several devices bets on the estimates of each, so it must promise this much more.
   double split_margin = 0;  // a fraction
   double split_margin_seconds = 0;
   std::string name{};  // empty for this machine

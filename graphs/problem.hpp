@@ -50,6 +50,9 @@ struct Problem {
   std::vector<Step> steps;
   std::vector<Step> standard_case;  // empty if files fill the inputs
   std::vector<std::shared_ptr<const GraphFile>> files;
+  // The outputs that are also written at these steps, which count from 1.
+  std::vector<int> recorded;
+  std::vector<std::int64_t> output_steps;
 
   [[nodiscard]] Extent extent(int buffer) const;
   [[nodiscard]] std::vector<Extent> extents(const Task& task) const;
@@ -64,8 +67,10 @@ struct Problem {
     return std::all_of(loops.begin(), loops.end(), [](const Loop& loop) { return loop.until < 0; });
   }
 
-  // Works out the task's dimension and cost, and refuses arguments that the codelet does not take.
+  // Both work out the task's dimension and cost, and refuse arguments that the codelet does not
+  // take.
   Step add_task(Task task);
+  void weigh(Task& task) const;
 
   // Calls visit(task index, times that it runs at most) for each task among `among`.
   template <class Visit>
@@ -84,9 +89,14 @@ struct ProblemSettings {
   std::vector<std::string> assignments{};  // "name=value"
   Precision precision = Precision::float64;
   const InputFacts* inputs = nullptr;
+  std::vector<std::string> outputs{};  // any buffers, in the place of the graph's outputs
+  // Iterations of the loop over the parameter `steps`, after which its outputs are recorded.
+  std::vector<std::int64_t> output_steps{};
+  std::int64_t output_every = 0;
 };
 
-// Throws InputError. Loops that never run are dropped, and reductions become their two tasks.
+// Throws InputError. Loops that never run and tasks that no output needs are dropped, steps with
+// `every` become nested loops, and reductions become their two tasks.
 Problem make_problem(const Graph& graph, const Catalog& catalog, const ProblemSettings& settings);
 
 }  // namespace taskrun

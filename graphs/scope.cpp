@@ -121,9 +121,10 @@ void Scope::take_from_include(const schema::Include& include, const Catalog& cat
 
   std::vector<std::string> ports(message.inputs().begin(), message.inputs().end());
   ports.insert(ports.end(), message.outputs().begin(), message.outputs().end());
+  for (const auto& buffer : message.buffers()) ports.push_back(buffer.name());
   for (const std::string& text : include.bind()) {
     const auto [name, target] = split_assignment(text, include_place_);
-    require_one_of(name, ports, include_place_, file_, "input or output");
+    require_one_of(name, ports, include_place_, file_, "buffer");
     if (!buffers_.emplace(name, parent_->buffer(target, include_place_)).second)
       refuse(include_place_, "'{}' is bound twice", name);
   }
@@ -173,7 +174,7 @@ void Scope::declare(const schema::Dimension& dimension) {
   if (const auto bare = size.bare_parameter(); bare && !graph_.parameters[*bare].settable)
     size = graph_.parameters[*bare].value;
   graph_.dimensions.push_back({dimension.name(), std::move(size), dimension.repeats(),
-                               dimension.dataset(), place(dimension)});
+                               dimension.dataset(), place(dimension), dimension.first_in_files()});
 }
 
 int Scope::find_or_add_buffer(const std::string& name, const Place& place) {
@@ -193,7 +194,10 @@ void Scope::declare_port(const std::string& name, bool is_input) {
     return;
   }
   if (buffers_.contains(name)) return;
-  if (is_input && !parent_->buffers_.contains(name)) parent_->declare_port(name, true);
+  if (is_input && !parent_->buffers_.contains(name)) {
+    parent_->declare_port(name, true);
+    handed_up_.insert(name);
+  }
   buffers_[name] = parent_->find_or_add_buffer(name, here);
 }
 
@@ -221,6 +225,11 @@ void Scope::declare(const schema::Buffer& buffer) {
   Buffer& result = graph_.buffers[index];
   const Buffer untouched{.name = ""};
   if (result.place.part == &file_.message()) result.place = here;
+  if (buffer.may_be_absent() && (parent_ == nullptr || handed_up_.contains(buffer.name()))) {
+    if (parent_ == nullptr && (!result.is_input || result.is_output))
+      refuse(here, "'may_be_absent' is only for an input that is no output");
+    result.may_be_absent = result.is_input;
+  }
   if (result.description.empty()) result.description = buffer.description();
   if (result.dataset.empty() && result.name == buffer.name()) result.dataset = buffer.dataset();
   if (!(buffer.double_tolerance() >= 0 && buffer.single_tolerance() >= 0))

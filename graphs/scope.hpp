@@ -1,6 +1,7 @@
 // The names that one graph file can use, and the reading of its declarations.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -53,6 +54,7 @@ class Scope {
   std::string prefix_;
   Place include_place_;
   Indices parameters_, buffers_;
+  std::set<std::string> handed_up_;  // inputs that the includer lacked
   std::unordered_map<std::string, Expression> set_by_include_;
 };
 

@@ -18,6 +18,14 @@ std::string port_text(const Graph::Task& task, size_t binding) {
   return fmt::format("port '{}' of {}", task.codelet->port(binding).name, task.codelet->name);
 }
 
+void tighten(Rule& rule, const Rule& by) {
+  Range& range = rule.range;
+  if (std::pair(by.range.min, by.range.excludes_min) > std::pair(range.min, range.excludes_min))
+    range = {by.range.min, range.max, by.range.excludes_min};
+  range.max = std::min(range.max, by.range.max);
+  rule.increases_downward |= by.increases_downward;
+}
+
 std::vector<int> buffers_of_any_shape(const Graph::Task& task) {
   std::vector<int> buffers;
   for (size_t i = 0; i < task.buffers.size(); ++i)
@@ -95,7 +103,7 @@ void Shapes::apply_ports(const Graph::Task& task) {
     Buffer& buffer = graph_.buffers[task.buffers[i]];
     if (buffer.description.empty()) buffer.description = port.description;
     if (buffer.dataset.empty() && buffer.name == port.name) buffer.dataset = port.dataset;
-    if (buffer.rule == Rule::none) buffer.rule = port.rule;
+    tighten(buffer.rule, port.rule);
   }
   add_size_rules(task, named);
 }

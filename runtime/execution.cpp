@@ -19,6 +19,11 @@ double count_tasks(const Problem& problem, const std::vector<Step>& steps) {
   return count;
 }
 
+bool records(const Problem& problem, const Stage& stage) {
+  const Step first = stage.steps.front();
+  return !first.is_loop() && problem.tasks[first.index].codelet->records;
+}
+
 }  // namespace
 
 Execution::Execution(const Problem& problem, const Platform& platform, const Plan& plan,
@@ -41,10 +46,10 @@ void Execution::prepare_segments() {
   for (const Stage& stage : plan().stages) {
     stage_tasks_.push_back(count_tasks(problem(), stage.steps));
     std::vector<std::map<int, Script>>& scripts = scripts_.emplace_back(stage.segments.size());
+    if (records(problem(), stage)) continue;
     for (size_t index = 0; index < scripts.size(); ++index) {
       const Segment& segment = stage.segments[index];
-      for (const int device :
-           segment.candidates.empty() ? std::vector{segment.device} : segment.candidates)
+      for (const int device : segment.devices())
         scripts[index].try_emplace(device, workspace_, stage, segment.tile, device);
     }
   }
@@ -66,19 +71,22 @@ void Execution::rehearse(const std::vector<PlanStep>& steps, Naming& naming) {
 void Execution::fill_standard_case() {
   std::vector<BoundTask> tasks;
   for (const Step& step : problem().standard_case) {
-    for (const int buffer : problem().tasks[step.index].buffers) overwrite(buffer);
+    for (const int buffer : problem().tasks[step.index].buffers)
+      if (!problem().buffers[buffer].is_absent) overwrite(buffer);
     workspace_.prepare(step.index, on_host_cpu.device);
     tasks.push_back(workspace_.bind(step.index, on_host_cpu, naming_));
   }
   if (!tasks.empty()) engine().device(on_host_cpu.device).record(tasks)->run(1, nullptr);
 }
 
-Report Execution::run(const Progress& progress) {
+Report Execution::run(const Progress& progress, const Scribe& scribe) {
   const Engine::Awake awake(engine());
   itinerary_.settle_inputs(naming_, sink_);
   engine().wait_for_all();
   engine().take_transfers();
   progress_ = progress;
+  scribe_ = scribe;
+  records_.clear();
   tasks_done_ = 0;
   metering_.start();
   next_progress_ = recorder_.start();
@@ -92,6 +100,7 @@ Report Execution::run(const Progress& progress) {
   }
   Report report = recorder_.finish();
   progress_ = nullptr;
+  scribe_ = nullptr;
   engine().rethrow_failure();
   report.transfers = engine().take_transfers();
   report.energy = metering_.finish(workspace_.platform, report.seconds,
@@ -133,6 +142,8 @@ void Execution::submit_errand(const Errand& errand) {
     engine().submit_to_memory(host_memory, claims(errand));
   else if (errand.kind == Errand::Kind::move)
     submit_move(errand);
+  else if (records(problem(), plan().stages[errand.stage]))
+    submit_record(errand);
   else if (plan().placement.manner == Manner::dynamic)
     submit_to_starpu_policy(errand);
   else
@@ -162,7 +173,7 @@ void Execution::submit_segment(const Errand& errand) {
 
   const auto cursor = std::make_shared<Script::Cursor>(script, naming_);
   const double pieces =
-      std::min(std::ceil(segment.estimate.seconds / piece_seconds), stage_tasks_[errand.stage]);
+      std::min(std::ceil(segment.estimate.seconds / piece_seconds), script.replays());
   Engine::Claims taken = claims(errand);
   for (std::int64_t number = 1;; ++number) {
     const bool is_last = static_cast<double>(number) >= pieces || engine().has_failed();
@@ -186,6 +197,32 @@ void Execution::submit_segment(const Errand& errand) {
       if (use.access == Access::write) use.access = Access::read_write;
   }
   if (stage.converges) naming_ = cursor->naming;
+}
+
+void Execution::submit_record(const Errand& errand) {
+  const Stage& stage = plan().stages[errand.stage];
+  const Segment& segment = stage.segments[errand.segment];
+  const Task& task = problem().tasks[stage.steps.front().index];
+  const std::int64_t record = (records_[task.dimension] += errand.segment == 0 ? 1 : 0) - 1;
+  const BlockRange blocks = segment.blocks(plan().placement.tiling(task.dimension));
+  std::vector<HostView> views;
+  views.reserve(task.buffers.size());
+  for (const int buffer : task.buffers) views.push_back(host_view(buffer));
+  const auto piece =
+      std::make_shared<Recorder::Piece>(Recorder::Piece{errand.stage, errand.segment});
+  engine().submit(
+      segment.device, claims(errand),
+      [this, &task, piece, record, blocks, views](int, Stream) {
+        piece->start = recorder_.now();
+        for (size_t i = 0; scribe_ && i < views.size(); ++i)
+          scribe_(record, task.buffers[i], views[i], blocks);
+      },
+      [this, piece, &stage, &segment](int device) {
+        piece->tasks = 1;
+        tasks_done_ += 1 / static_cast<double>(stage.segments.size());
+        recorder_.add_piece(*piece, device, segment.estimate, piece->segment == 0);
+      });
+  wait_until_pending(most_pending);
 }
 
 // Each tile counts as a task, as it does for StarPU.
@@ -247,6 +284,10 @@ HostView Execution::on_host(int buffer, Access access) {
   const Engine::Awake awake(engine());
   itinerary_.take_on_host(buffer, access, naming_, sink_);
   engine().wait_for_all();
+  return host_view(buffer);
+}
+
+HostView Execution::host_view(int buffer) const {
   return {workspace_.address(workspace_.rotations.storage(naming_, buffer), on_host_cpu),
           workspace_.plan.placement.layout(problem(), buffer), problem().buffers[buffer].type,
           problem().precision};

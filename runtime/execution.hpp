@@ -20,6 +20,10 @@ class Execution {
   // throws, the run stops.
   using Progress = std::function<void(double)>;
 
+  // Given some blocks of an output at one of the problem's output steps, counted from 0, on a
+  // worker's thread. The view is valid during the call.
+  using Scribe = std::function<void(std::int64_t record, int buffer, const HostView&, BlockRange)>;
+
   // All four must outlive it.
   Execution(const Problem& problem, const Platform& platform, const Plan& plan, Engine& engine,
             bool uses_meters = true);
@@ -38,7 +42,7 @@ class Execution {
   void fill_standard_case();
 
   // Throws RunError if a task fails; the buffers' contents are then undefined.
-  Report run(const Progress& progress = {});
+  Report run(const Progress& progress = {}, const Scribe& scribe = {});
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -51,10 +55,12 @@ class Execution {
   void submit_errand(const Errand& errand);
   void submit_move(const Errand& errand);
   void submit_segment(const Errand& errand);
+  void submit_record(const Errand& errand);
   void submit_to_starpu_policy(const Errand& errand);
   [[nodiscard]] Engine::Claims claims(const Errand& errand);
   void wait_until_pending(size_t at_most);
   HostView on_host(int buffer, Access access);
+  [[nodiscard]] HostView host_view(int buffer) const;
 
   Workspace workspace_;
   // By stage, segment and, under a dynamic policy, each device that may take it.
@@ -69,6 +75,8 @@ class Execution {
 
   // Of the current run.
   Progress progress_;
+  Scribe scribe_;
+  std::map<int, std::int64_t> records_;  // that have been begun, by dimension
   Clock::time_point next_progress_{};
   std::atomic<double> tasks_done_ = 0;
   Recorder recorder_;

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "scheduler/chains.hpp"
+
 namespace taskrun {
 
 bool has_converged(const Problem& problem, const Loop& loop, std::int64_t iteration,
@@ -28,22 +30,76 @@ Script::Script(Workspace& workspace, const Stage& stage, int tile, int device)
       segment_{device, tile},
       device_(workspace.engine.device(device)),
       share_(1 / static_cast<double>(stage.segments.size())) {
-  workspace.problem.for_each_task(stage.steps,
-                                  [&](int task, double) { workspace.prepare(task, device); });
   nodes_ = compile(stage.steps);
 }
 
-double Script::seconds_of(int task) const {
-  return nominal_seconds(workspace_.problem.tasks[task].cost, device_.info(), share_);
+double Script::seconds_of(int unit) const {
+  return nominal_seconds(workspace_.task_of(unit, segment_.device).cost, device_.info(), share_);
+}
+
+// Puts each chain in the place of its steps, and prepares all units.
+std::vector<Step> Script::units_of(const std::vector<Step>& steps) {
+  const Problem& problem = workspace_.problem;
+  std::vector<Step> units;
+  for (size_t index = 0; index < steps.size();) {
+    Step step = steps[index];
+    Step first = step;
+    while (first.is_loop() && !problem.loops[first.index].steps.empty())
+      first = problem.loops[first.index].steps.front();
+    const int chain = first.is_loop() ? -1 : workspace_.plan.chain_of_task[first.index];
+    if (chain >= 0 && workspace_.plan.chains[chain].steps.front() == step) {
+      step = {Step::Kind::task, workspace_.unit_of_chain(chain)};
+      index += workspace_.plan.chains[chain].steps.size();
+    } else {
+      ++index;
+    }
+    if (!step.is_loop()) workspace_.prepare(step.index, segment_.device);
+    units.push_back(step);
+  }
+  return units;
+}
+
+bool Script::needs_slices(int unit) const {
+  return device_.info().kind == DeviceKind::cpu && seconds_of(unit) > 2 * longest_pass_seconds;
+}
+
+// A CPU takes a long unit some blocks at a time, the same number for each thread.
+void Script::slice(int unit, std::vector<Node>& nodes) const {
+  const int dimension = workspace_.task_of(unit, segment_.device).dimension;
+  const BlockRange all = segment_.blocks(workspace_.plan.placement.tiling(dimension));
+  const auto blocks = static_cast<double>(all.size());
+  const int threads = device_.info().threads;
+  const auto stride = threads * static_cast<std::int64_t>(std::ceil(blocks * longest_pass_seconds /
+                                                                    seconds_of(unit) / threads));
+  for (std::int64_t first = all.first; first < all.end; first += stride) {
+    const BlockRange some{first, std::min(first + stride, all.end)};
+    nodes.push_back({.units = {unit},
+                     .tasks = workspace_.tasks_in(unit, segment_.device) *
+                              static_cast<double>(some.size()) / blocks,
+                     .blocks = some});
+  }
+}
+
+double Script::replays_in(const std::vector<Node>& nodes) {
+  double count = 0;
+  for (const Node& node : nodes)
+    count += node.is_loop() ? static_cast<double>(node.loop->count) * replays_in(node.body)
+                            : static_cast<double>(node.times);
+  return count;
 }
 
 std::vector<Script::Node> Script::compile(const std::vector<Step>& steps) {
   std::vector<Node> nodes;
   double open_seconds = piece_seconds;  // of the last node; at a piece's length it takes no more
-  for (const Step& step : steps) {
+  for (const Step& step : units_of(steps)) {
     if (step.is_loop()) {
       const Loop& loop = workspace_.problem.loops[step.index];
       if (!unroll(loop, nodes)) nodes.push_back({.loop = &loop, .body = compile(loop.steps)});
+      open_seconds = piece_seconds;
+      continue;
+    }
+    if (needs_slices(step.index)) {
+      slice(step.index, nodes);
       open_seconds = piece_seconds;
       continue;
     }
@@ -51,7 +107,8 @@ std::vector<Script::Node> Script::compile(const std::vector<Step>& steps) {
       nodes.emplace_back();
       open_seconds = 0;
     }
-    nodes.back().tasks.push_back(step.index);
+    nodes.back().units.push_back(step.index);
+    nodes.back().tasks += workspace_.tasks_in(step.index, segment_.device);
     open_seconds += seconds_of(step.index);
   }
   return nodes;
@@ -60,31 +117,33 @@ std::vector<Script::Node> Script::compile(const std::vector<Step>& steps) {
 // A counted loop of plain tasks becomes one replay of a few iterations, and one of the remainder.
 bool Script::unroll(const Loop& loop, std::vector<Node>& nodes) {
   constexpr std::int64_t most_tasks = 1 << 18;
-  const auto is_loop = [](const Step& step) { return step.is_loop(); };
-  if (loop.until >= 0 || loop.steps.empty() ||
-      std::any_of(loop.steps.begin(), loop.steps.end(), is_loop))
-    return false;
-
-  std::vector<int> tasks;
+  if (loop.until >= 0 || loop.steps.empty()) return false;
+  std::vector<int> units;
+  double tasks = 0;
   double seconds = 0;
-  for (const Step& step : loop.steps) {
-    tasks.push_back(step.index);
+  for (const Step& step : units_of(loop.steps)) {
+    if (step.is_loop() || needs_slices(step.index)) return false;
+    units.push_back(step.index);
+    tasks += workspace_.tasks_in(step.index, segment_.device);
     seconds += seconds_of(step.index);
   }
   std::int64_t period = 1;
   for (const std::vector<int>& rotation : loop.rotations) {
     period = std::lcm(period, std::ssize(rotation));
-    if (period * std::ssize(tasks) > most_tasks) return false;
+    if (period * std::ssize(units) > most_tasks) return false;
   }
-  const double periods = std::min(static_cast<double>(device_.tasks_per_replay()) /
-                                      static_cast<double>(period * std::ssize(tasks)),
-                                  piece_seconds / 10 / (seconds * static_cast<double>(period)));
+  const double periods = std::min(
+      static_cast<double>(device_.tasks_per_replay()) / (static_cast<double>(period) * tasks),
+      piece_seconds / 10 / (seconds * static_cast<double>(period)));
   const std::int64_t passes = period * std::max<std::int64_t>(1, std::llround(periods));
   if (loop.count >= passes)
-    nodes.push_back(
-        {.loop = &loop, .tasks = tasks, .passes = passes, .times = loop.count / passes});
+    nodes.push_back({.loop = &loop,
+                     .units = units,
+                     .tasks = tasks,
+                     .passes = passes,
+                     .times = loop.count / passes});
   if (loop.count % passes > 0)
-    nodes.push_back({.loop = &loop, .tasks = tasks, .passes = loop.count % passes});
+    nodes.push_back({.loop = &loop, .units = units, .tasks = tasks, .passes = loop.count % passes});
   return true;
 }
 
@@ -92,10 +151,11 @@ Replay& Script::replay_of(Node& node, const Naming& naming) {
   std::unique_ptr<Replay>& replay = node.replays[naming];
   if (replay) return *replay;
   std::vector<BoundTask> bound;
-  bound.reserve(node.passes * node.tasks.size());
+  bound.reserve(node.passes * node.units.size());
   Naming current = naming;
   for (std::int64_t pass = 0; pass < node.passes; ++pass) {
-    for (const int task : node.tasks) bound.push_back(workspace_.bind(task, segment_, current));
+    for (const int unit : node.units)
+      bound.push_back(workspace_.bind(unit, segment_, current, node.blocks));
     if (node.loop != nullptr) workspace_.rotations.rotate(current, *node.loop);
   }
   replay = device_.record(bound);
@@ -135,7 +195,7 @@ double Script::run(Cursor& cursor, double quota, Stream stream) {
       cursor.frames_.push_back({.nodes = &node.body, .loop = node.loop});
       continue;
     }
-    const auto tasks = static_cast<double>(node.passes * std::ssize(node.tasks));
+    const double tasks = static_cast<double>(node.passes) * node.tasks;
     const auto times = static_cast<std::int64_t>(std::min(
         static_cast<double>(node.times - frame.replays), std::ceil((quota - tasks_run) / tasks)));
     replay_of(node, cursor.naming).run(times, stream);

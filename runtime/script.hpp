@@ -42,26 +42,35 @@ class Script {
   // Records ahead what a run from this naming needs.
   void rehearse(Naming naming) { rehearse(nodes_, naming); }
 
+  // How many replays a run makes at most; it can pause only between them.
+  [[nodiscard]] double replays() const { return replays_in(nodes_); }
+
   // Goes on until at least `quota` tasks have run, or to the end. Gives the number that ran.
   double run(Cursor& cursor, double quota, Stream stream);
 
  private:
-  // With `body`, a loop. Otherwise `tasks`, recorded `passes` times with the loop's rotation after
+  // With `body`, a loop. Otherwise `units`, recorded `passes` times with the loop's rotation after
   // each, and replayed `times`; if that is more than once, the passes restore the naming.
   struct Node {
     const Loop* loop = nullptr;
     std::vector<Node> body{};
-    std::vector<int> tasks{};
+    std::vector<int> units{};
+    double tasks = 0;     // of the problem, in one pass
+    BlockRange blocks{};  // empty: the segment's
     std::int64_t passes = 1;
     std::int64_t times = 1;
     std::map<Naming, std::unique_ptr<Replay>> replays{};
 
-    [[nodiscard]] bool is_loop() const { return tasks.empty(); }
+    [[nodiscard]] bool is_loop() const { return units.empty(); }
   };
 
+  std::vector<Step> units_of(const std::vector<Step>& steps);
   std::vector<Node> compile(const std::vector<Step>& steps);
   bool unroll(const Loop& loop, std::vector<Node>& nodes);
-  [[nodiscard]] double seconds_of(int task) const;
+  [[nodiscard]] double seconds_of(int unit) const;
+  [[nodiscard]] bool needs_slices(int unit) const;
+  void slice(int unit, std::vector<Node>& nodes) const;
+  static double replays_in(const std::vector<Node>& nodes);
   Replay& replay_of(Node& node, const Naming& naming);
   void finish(const Node& node, Naming& naming) const;
   void rehearse(std::vector<Node>& nodes, Naming& naming);

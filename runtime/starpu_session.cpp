@@ -12,6 +12,11 @@
 #include "graphs/error.hpp"
 #include "runtime/cache_folder.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+// StarPU never frees the 48 bytes that head each worker's queue. LeakSanitizer looks for this name.
+extern "C" const char* __lsan_default_suppressions() { return "leak:_starpu_push_local_task"; }
+#endif
+
 namespace taskrun {
 namespace {
 

@@ -104,38 +104,66 @@ std::byte* Workspace::address(int storage, const Segment& segment) const {
   return address(storage, memory_of(platform, segment.device), segment.tile);
 }
 
-void Workspace::prepare(int task, int device) {
-  kernels_[device].resize(problem.tasks.size());
-  if (kernels_[device][task]) return;
-  const Task& wanted = problem.tasks[task];
+void Workspace::prepare(int unit, int device) {
+  std::vector<std::unique_ptr<Kernel>>& kernels = kernels_[device];
+  kernels.resize(problem.tasks.size() + plan.chains.size());
+  if (kernels[unit]) return;
+  if (const int chain = unit - unit_of_chain(0); chain >= 0) {
+    kernels[unit] = std::make_unique<ChainKernel>(
+        problem, plan, plan.chains[chain], engine.device(device),
+        memories_[memory_of(platform, device)].get() + plan.rooms_offset[device], [&](int task) {
+          prepare(task, device);
+          return kernels[task].get();
+        });
+    return;
+  }
+  const Task& wanted = problem.tasks[unit];
   const std::vector<Extent> extents = problem.extents(wanted);
   std::vector<BlockLayout> layouts;
   layouts.reserve(wanted.buffers.size());
   for (const int buffer : wanted.buffers) layouts.push_back(plan.placement.layout(problem, buffer));
   const Implementation& implementation = wanted.codelet->implementations[plan.placement.variant(
-      problem, task, device, platform.devices[device])];
-  kernels_[device][task] = implementation.prepare({{wanted.arguments, extents, problem.precision},
-                                                   layouts,
-                                                   engine.device(device),
-                                                   implementation.variant});
+      problem, unit, device, platform.devices[device])];
+  kernels[unit] = implementation.prepare({{wanted.arguments, extents, problem.precision},
+                                          layouts,
+                                          engine.device(device),
+                                          implementation.variant,
+                                          plan.chain_of_task[unit] >= 0});
 }
 
-BoundTask Workspace::bind(int task, const Segment& segment, const Naming& naming) const {
-  const Task& wanted = problem.tasks[task];
+const ChainKernel* Workspace::chain_kernel(int unit, int device) const {
+  return unit < unit_of_chain(0) ? nullptr
+                                 : static_cast<ChainKernel*>(kernels_[device][unit].get());
+}
+
+const Task& Workspace::task_of(int unit, int device) const {
+  const ChainKernel* const chain = chain_kernel(unit, device);
+  return chain != nullptr ? chain->task() : problem.tasks[unit];
+}
+
+double Workspace::tasks_in(int unit, int device) const {
+  const ChainKernel* const chain = chain_kernel(unit, device);
+  return chain != nullptr ? chain->tasks() : 1;
+}
+
+BoundTask Workspace::bind(int unit, const Segment& segment, const Naming& naming,
+                          BlockRange blocks) const {
+  const Task& wanted = task_of(unit, segment.device);
   const Tiling& tiling = plan.placement.tiling(wanted.dimension);
-  BoundTask bound{
-      .kernel = kernels_[segment.device][task].get(),
-      .codelet = wanted.codelet,
-      .data = {},
-      .blocks = segment.tile == Segment::all_tiles ? tiling.all() : tiling.tile(segment.tile),
-      .cost = wanted.cost};
+  BoundTask bound{.kernel = kernels_[segment.device][unit].get(),
+                  .codelet = wanted.codelet,
+                  .data = {},
+                  .blocks = blocks.size() > 0 ? blocks : segment.blocks(tiling),
+                  .cost = wanted.cost};
   const double share =
       static_cast<double>(bound.blocks.size()) / static_cast<double>(tiling.all().size());
   bound.cost.flops *= share;
   bound.cost.bytes *= share;
   bound.data.reserve(wanted.buffers.size());
   for (const int buffer : wanted.buffers)
-    bound.data.push_back(address(rotations.storage(naming, buffer), segment));
+    bound.data.push_back(problem.buffers[buffer].is_absent
+                             ? nullptr
+                             : address(rotations.storage(naming, buffer), segment));
   return bound;
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "runtime/chain_kernel.hpp"
 #include "runtime/engine.hpp"
 #include "scheduler/plan.hpp"
 #include "scheduler/rotations.hpp"
@@ -32,12 +33,22 @@ class Workspace {
   }
   Engine::Handle make_token();
 
-  // Prepares the task's kernel on that device, unless it is there already.
-  void prepare(int task, int device);
-  [[nodiscard]] BoundTask bind(int task, const Segment& segment, const Naming& naming) const;
+  // A unit is what a device runs: a task, or a chain, which has the number of tasks plus its own.
+  [[nodiscard]] int unit_of_chain(int chain) const {
+    return static_cast<int>(problem.tasks.size()) + chain;
+  }
+  // Prepares the unit's kernel on that device, unless it is there already.
+  void prepare(int unit, int device);
+  // These three are for a unit that is prepared.
+  [[nodiscard]] const Task& task_of(int unit, int device) const;
+  [[nodiscard]] double tasks_in(int unit, int device) const;
+  // On the segment's blocks, unless `blocks` has some.
+  [[nodiscard]] BoundTask bind(int unit, const Segment& segment, const Naming& naming,
+                               BlockRange blocks = {}) const;
 
  private:
   [[nodiscard]] std::byte* address(int storage, int memory, int tile) const;
+  [[nodiscard]] const ChainKernel* chain_kernel(int unit, int device) const;
   void allocate();
   void bind_tiles_to_numa_nodes() const;
   void make_handles(int buffer);
@@ -46,7 +57,7 @@ class Workspace {
   std::shared_ptr<void> pinning_;
   std::vector<std::vector<Engine::Handle>> handles_;
   std::vector<Engine::Handle> tokens_;
-  std::vector<std::vector<std::unique_ptr<Kernel>>> kernels_;  // by device and task
+  std::vector<std::vector<std::unique_ptr<Kernel>>> kernels_;  // by device and unit
 };
 
 }  // namespace taskrun

@@ -86,7 +86,8 @@ class Lister {
          storage.parts[part].blocks.overlaps(reach);
          ++part) {
       segment.accesses.push_back({use.buffer, part, access_of(use)});
-      if (plan_.placement.manner == Manner::round_trips && memory != host_memory)
+      if (plan_.placement.manner == Manner::round_trips && memory != host_memory &&
+          !problem_.buffers[use.buffer].is_unread)
         segment.after.push_back({use.buffer, part, Access::read_write});
       else if (finishes && (memory != host_memory || !segment.candidates.empty()))
         segment.after.push_back({use.buffer, part, Access::read});

@@ -58,7 +58,8 @@ void set_order(const Workload& workload, const Schedule& schedule, Placement& pl
   const auto note = [&](int node) {
     if (int& own = placement.ranks[workload.nodes[node].task]; own == none) own = rank++;
   };
-  if (has_tiles || !placement.chains()) {  // a task's tiles stay together, and chain tile by tile
+  if (has_tiles ||
+      !placement.joins_tasks()) {  // a task's tiles stay together, and chain tile by tile
     for (const Choice choice : schedule) note(choice.node);
     return;
   }

@@ -72,9 +72,10 @@ struct Placement {
   Manner manner = Manner::chained;
   // Inputs are on their devices when the run starts, and outputs stay until the host reads them.
   bool resident = false;
+  bool forms_chains = true;  // else every temporary is a whole buffer, as calibration needs
   std::map<std::vector<int>, int> assigned_shares{};  // where `assign` has put them
 
-  [[nodiscard]] bool chains() const { return manner == Manner::chained; }
+  [[nodiscard]] bool joins_tasks() const { return manner == Manner::chained; }
   [[nodiscard]] const std::vector<int>& devices_of(int task) const {
     return shares[share_of_task[task]];
   }
@@ -106,6 +107,7 @@ struct Placement {
   }
 
   [[nodiscard]] std::int64_t block_bytes(const Problem& problem, int buffer) const {
+    if (problem.buffers[buffer].is_absent) return 0;
     return layout(problem, buffer).block_elements() * problem.element_bytes(buffer);
   }
 };

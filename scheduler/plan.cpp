@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scheduler/accesses.hpp"
+#include "scheduler/chains.hpp"
 #include "scheduler/simulator.hpp"
 #include "scheduler/stages.hpp"
 #include "scheduler/storage.hpp"
@@ -20,11 +21,11 @@ std::int64_t Plan::origin(const Problem& problem, int buffer, int memory, int ti
 
 bool Plan::uses_device(int device) const {
   return std::any_of(stages.begin(), stages.end(), [device](const Stage& stage) {
-    return std::any_of(
-        stage.segments.begin(), stage.segments.end(), [device](const Segment& segment) {
-          return segment.device == device ||
-                 std::count(segment.candidates.begin(), segment.candidates.end(), device) > 0;
-        });
+    return std::any_of(stage.segments.begin(), stage.segments.end(),
+                       [device](const Segment& segment) {
+                         const std::span<const int> able = segment.devices();
+                         return std::find(able.begin(), able.end(), device) != able.end();
+                       });
   });
 }
 
@@ -32,6 +33,7 @@ Plan make_plan(const Problem& problem, const Platform& platform, Placement place
   Plan plan;
   plan.placement = std::move(placement);
   form_stages(problem, platform, plan);
+  form_chains(problem, platform, plan);
   lay_out_storage(problem, platform, plan);
   list_accesses(problem, platform, plan);
   plan.predicted = simulate(problem, platform, plan);

@@ -40,6 +40,14 @@ struct Segment {
   int slot = -1;  // on a streaming device
   // Under a dynamic policy, `device` is only a guess, and StarPU picks among these.
   std::vector<int> candidates{};
+
+  // That may run it.
+  [[nodiscard]] std::span<const int> devices() const {
+    return candidates.empty() ? std::span(&device, 1) : std::span(candidates);
+  }
+  [[nodiscard]] BlockRange blocks(const Tiling& tiling) const {
+    return tile == all_tiles ? tiling.all() : tiling.tile(tile);
+  }
 };
 
 // Consecutive steps that need no exchange between tiles or devices.
@@ -49,6 +57,17 @@ struct Stage {
   std::vector<Use> uses{};
   std::vector<Segment> segments{};
   bool converges = false;  // it holds a loop whose length only the run can tell
+};
+
+// Consecutive steps of a stage that each block can go through on its own. A temporary that no value
+// enters or leaves a chain in has no storage, but a room in each chain that uses it.
+struct Chain {
+  std::vector<Step> steps{};
+  int stage = -1;
+  int dimension = -1;
+  // By buffer. In bytes for one block; where several blocks go together, as many times that.
+  std::map<int, std::int64_t> rooms{};
+  std::int64_t block_bytes = 0;  // of all rooms
 };
 
 // A stage, or a loop whose iterations span several.
@@ -77,6 +96,7 @@ struct Slab {
 
 // Memory 0 is the host's. A device with its own memory has the memory of its own index.
 constexpr int host_memory = 0;
+constexpr std::int64_t slab_alignment = 256;
 
 struct Storage {
   std::int64_t block_bytes = 0;
@@ -92,6 +112,9 @@ struct Plan {
   Placement placement;
   std::vector<Stage> stages;
   std::vector<PlanStep> steps;
+  std::vector<Chain> chains;
+  std::vector<int> chain_of_task;          // -1: none
+  std::vector<std::int64_t> rooms_offset;  // by device, in its memory; its chains take turns there
   std::vector<Storage> storage;            // by buffer
   std::vector<std::int64_t> memory_bytes;  // by memory
   std::int64_t pinned_bytes = 0;           // the start of host memory, which crosses a link

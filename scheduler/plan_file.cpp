@@ -126,8 +126,6 @@ class Reader {
       if (info.model != device.model())
         fail(device, "the plan is for another machine: its {} is '{}', and that of {} is '{}'",
              device.name(), device.model(), platform_.title(), info.model);
-      if (!info.takes_tasks)
-        fail(device, "the plan uses {}, which this run may not", device.name());
       devices_[device.name()] = index;
       placement_.streams[index] = device.streams() && info.own_memory;
     }
@@ -193,7 +191,10 @@ class Reader {
     for (const std::string& name : message.devices()) {
       devices.push_back(device_named(message, name));
       const DeviceInfo& info = platform_.devices[devices.back()];
-      if (!can_run(task, placement_.variant(problem, index, devices.back(), info), info,
+      if (task.codelet->records && devices.back() == 0) continue;
+      if (!info.takes_tasks) fail(message, "the plan uses {}, which this run may not", name);
+      if (task.codelet->records ||
+          !can_run(task, placement_.variant(problem, index, devices.back(), info), info,
                    problem.precision, goal_.tolerance))
         fail(message, "{} may not run this task", name);
     }

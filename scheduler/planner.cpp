@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <set>
 
 #include "scheduler/arrange.hpp"
 #include "scheduler/fusion.hpp"
@@ -44,8 +45,14 @@ constexpr double least_task_share_of_overhead = 0.1;
              : fmt::format(", and no curve in {} precision", name_of(brief.problem.precision)));
 }
 
-bool splits_a_task(const Placement& placement, const Platform& platform) {
-  return std::ssize(placement.shares) > std::ssize(platform.devices);
+// The first CPU writes outputs under any plan.
+bool joins_devices(const Problem& problem, const Placement& placement) {
+  std::set<int> devices;
+  problem.for_each_task(problem.steps, [&](int task, double) {
+    if (!problem.tasks[task].codelet->records)
+      devices.insert(placement.devices_of(task).begin(), placement.devices_of(task).end());
+  });
+  return devices.size() > 1;
 }
 
 // Only a measurement can show that the stages beat their fused variant.
@@ -102,6 +109,7 @@ class Planner {
     const Problem* problem;
     Plan plan;
     Platform platform;
+    Outcome judged;
   };
 
   void search(const Problem& problem, const Goal& goal) {
@@ -178,7 +186,9 @@ class Planner {
       auto [plan, platform] = realise(problem, platform_, std::move(placement));
       const Prediction predicted = plan.predicted;
       note_if_alone(predicted);
-      if (!best_ || wins(plan)) best_ = {&problem, std::move(plan), std::move(platform)};
+      const Outcome judged = with_margin(problem, plan);
+      if (!best_ || wins(predicted, judged))
+        best_ = {&problem, std::move(plan), std::move(platform), judged};
       return predicted;
     } catch (const InputError& error) {
       if (!fault_)
@@ -189,18 +199,19 @@ class Planner {
     }
   }
 
-  [[nodiscard]] bool wins(const Plan& plan) const {
-    if (goal_.is_late(plan.predicted) || goal_.is_late(best_->plan.predicted))
-      return goal_.prefers(plan.predicted, best_->plan.predicted);
-    const auto judged = [this](const Plan& one) -> Outcome {
-      const Outcome& predicted = one.predicted;
-      if (!policy_.tries_teams || !splits_a_task(one.placement, platform_)) return predicted;
-      if (goal_.objective == Objective::energy)
-        return {predicted.seconds, predicted.joules * (1 + platform_.split_margin)};
-      return {predicted.seconds * (1 + platform_.split_margin) + platform_.split_margin_seconds,
-              predicted.joules};
-    };
-    return Goal{goal_.objective}.prefers(judged(plan), judged(best_->plan));
+  [[nodiscard]] Outcome with_margin(const Problem& problem, const Plan& plan) const {
+    const Outcome& predicted = plan.predicted;
+    if (!policy_.tries_teams || !joins_devices(problem, plan.placement)) return predicted;
+    if (goal_.objective == Objective::energy)
+      return {predicted.seconds, predicted.joules * (1 + platform_.split_margin)};
+    return {predicted.seconds * (1 + platform_.split_margin) + platform_.split_margin_seconds,
+            predicted.joules};
+  }
+
+  [[nodiscard]] bool wins(const Outcome& predicted, const Outcome& judged) const {
+    if (goal_.is_late(predicted) || goal_.is_late(best_->plan.predicted))
+      return goal_.prefers(predicted, best_->plan.predicted);
+    return Goal{goal_.objective}.prefers(judged, best_->judged);
   }
 
   void note_if_alone(const Prediction& predicted) {

@@ -3,53 +3,11 @@
 #include <algorithm>
 #include <functional>
 #include <optional>
-#include <unordered_map>
+
+#include "scheduler/footprint.hpp"
 
 namespace taskrun {
 namespace {
-
-// The uses of a run of steps, merged by buffer.
-class Footprint {
- public:
-  // A read counts only if no earlier step has written the buffer.
-  void add(const Use& use) {
-    const size_t index = find(use.buffer);
-    if (index == uses_.size()) {
-      if (index >= scanned) index_.emplace(use.buffer, index);
-      uses_.push_back(use);
-      return;
-    }
-    Use& known = uses_[index];
-    known.reads |= use.reads && !known.writes;
-    known.writes |= use.writes;
-    known.whole |= use.whole;
-    known.halo = std::max(known.halo, use.halo);
-  }
-
-  // Whether one tile would need what another writes.
-  [[nodiscard]] bool crosses_tiles_with(const Use& use) const {
-    const size_t index = find(use.buffer);
-    if (index == uses_.size()) return false;
-    const Use& known = uses_[index];
-    return (known.writes && use.leaves_tile()) || (known.leaves_tile() && use.writes);
-  }
-
-  [[nodiscard]] const std::vector<Use>& uses() const { return uses_; }
-
- private:
-  static constexpr size_t scanned = 16;  // most footprints are of one task, and need no index
-
-  // The number of uses if there is none.
-  [[nodiscard]] size_t find(int buffer) const {
-    for (size_t index = 0; index < std::min(scanned, uses_.size()); ++index)
-      if (uses_[index].buffer == buffer) return index;
-    const auto entry = index_.find(buffer);
-    return entry == index_.end() ? uses_.size() : entry->second;
-  }
-
-  std::vector<Use> uses_;
-  std::unordered_map<int, size_t> index_;  // of the uses past the scanned ones
-};
 
 // What decides how a step can be staged.
 struct Profile {
@@ -61,6 +19,7 @@ struct Profile {
   bool has_tiles = false;
   bool converges = false;
   bool starts_stage = false;
+  bool records = false;  // such a task has a stage to itself
 
   void note_dimension(int found) {
     one_dimension &= dimension.value_or(found) == found;
@@ -84,8 +43,11 @@ class Stager {
       Profile profile;
       describe(step, profile);
       const std::optional<Form> form =
-          step.is_loop() && !placement_.chains() ? std::nullopt : form_of(profile);
-      if (!form || profile.starts_stage || (open && !can_join(*open, *form, profile))) close();
+          step.is_loop() && (!placement_.joins_tasks() || profile.records) ? std::nullopt
+                                                                           : form_of(profile);
+      if (!form || profile.starts_stage || profile.records ||
+          (open && !can_join(*open, *form, profile)))
+        close();
       if (!form) {
         result.push_back({.loop = step.index, .body = stage(problem_.loops[step.index].steps)});
         continue;
@@ -93,7 +55,8 @@ class Stager {
       if (!open) open.emplace(Open{*form});
       open->stage.steps.push_back(step);
       open->stage.converges |= profile.converges;
-      for (const Use& use : profile.footprint.uses()) open->footprint.add(use);
+      open->footprint.add(profile.footprint);
+      if (profile.records) close();
     }
     close();
     return result;
@@ -132,23 +95,12 @@ class Stager {
     const int share = placement_.share_of_task[step.index];
     profile.one_share &= profile.share.value_or(share) == share;
     profile.share = share;
-    profile.starts_stage |= !placement_.chains() || (!placement_.starts_stage.empty() &&
-                                                     placement_.starts_stage[step.index]);
+    profile.starts_stage |= !placement_.joins_tasks() || (!placement_.starts_stage.empty() &&
+                                                          placement_.starts_stage[step.index]);
     profile.note_dimension(task.dimension);
     profile.has_tiles |= placement_.tiling(task.dimension).tiles() > 1;
-
-    for (const bool writing : {false, true}) {
-      for (size_t i = 0; i < task.buffers.size(); ++i) {
-        const Port& port = task.codelet->port(i);
-        if (port.access == (writing ? Access::read : Access::write)) continue;
-        const bool aligned = problem_.buffers[task.buffers[i]].split_dimension() == task.dimension;
-        profile.footprint.add({.buffer = task.buffers[i],
-                               .reads = !writing,
-                               .writes = writing,
-                               .whole = port.reach == Reach::whole || !aligned,
-                               .halo = port.reach == Reach::halo ? port.halo : 0});
-      }
-    }
+    profile.records |= task.codelet->records;
+    profile.footprint.add(problem_, task);
   }
 
   // Over the iterations, every buffer of a rotation takes every role in it.
@@ -165,10 +117,8 @@ class Stager {
   // Nothing for a loop that must span stages.
   [[nodiscard]] std::optional<Form> form_of(const Profile& profile) const {
     if (!profile.share || !profile.dimension || !profile.one_share) return std::nullopt;
-    const std::vector<Use>& uses = profile.footprint.uses();
-    const bool exchanges = std::any_of(
-        uses.begin(), uses.end(), [](const Use& use) { return use.writes && use.leaves_tile(); });
-    if (profile.has_tiles && profile.one_dimension && !exchanges && !profile.converges)
+    if (profile.has_tiles && profile.one_dimension && !profile.footprint.crosses_tiles() &&
+        !profile.converges)
       return Form{*profile.share, *profile.dimension};
 
     const std::vector<int>& devices = placement_.shares[*profile.share];
@@ -178,11 +128,8 @@ class Stager {
   }
 
   static bool can_join(const Open& open, const Form& form, const Profile& profile) {
-    if (form != open.form) return false;
-    const std::vector<Use>& uses = profile.footprint.uses();
-    return form.dimension < 0 || std::none_of(uses.begin(), uses.end(), [&](const Use& use) {
-             return open.footprint.crosses_tiles_with(use);
-           });
+    return form == open.form &&
+           (form.dimension < 0 || !open.footprint.crosses_tiles_with(profile.footprint));
   }
 
   // The placement names a variant for each device that may run the task.

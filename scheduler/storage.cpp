@@ -5,9 +5,12 @@
 
 #include "graphs/disjoint_sets.hpp"
 #include "graphs/quantities.hpp"
+#include "scheduler/chains.hpp"
 
 namespace taskrun {
 namespace {
+
+constexpr std::int64_t past_any_memory = std::int64_t{1} << 61;
 
 // What the plan asks of a buffer. Buffers that rotate together swap storage, so they share one.
 struct Demand {
@@ -60,6 +63,7 @@ class Layout {
         if (crosses_link(buffer) == pinned) allot(buffer);
       if (pinned) plan_.pinned_bytes = plan_.memory_bytes[host_memory];
     }
+    allot_rooms();
     for (int memory = 0; memory < memories_; ++memory) check_capacity(memory);
   }
 
@@ -78,7 +82,8 @@ class Layout {
       demand(buffer).host_sees |=
           problem_.buffers[buffer].is_input || problem_.buffers[buffer].is_output;
     for (const Step& step : problem_.standard_case)
-      for (const int buffer : problem_.tasks[step.index].buffers) demand(buffer).host_sees = true;
+      for (const int buffer : problem_.tasks[step.index].buffers)
+        demand(buffer).host_sees = !problem_.buffers[buffer].is_absent;
     note_convergence_tests(plan_.steps);
     for (int stage = 0; stage < std::ssize(plan_.stages); ++stage)
       for (const Use& use : plan_.stages[stage].uses) note_use(stage, use);
@@ -99,10 +104,10 @@ class Layout {
     asked.last_stage = stage;
     asked.live_in |= use.reads;
     asked.written |= use.writes;
-    if (!plan_.placement.chains()) asked.host_sees = asked.several_stages = true;
+    if (!plan_.placement.joins_tasks()) asked.host_sees = asked.several_stages = true;
     for (const Segment& segment : plan_.stages[stage].segments) {
       const bool tiled = segment.tile != Segment::all_tiles;
-      const auto note_device = [&](int device) {
+      for (const int device : segment.devices()) {
         Demand::InMemory& there = asked.in[memory_of(platform_, device)];
         there.blocks = hull(there.blocks, reach_of(problem_, plan_, use, segment));
         if (!tiled || use.whole)
@@ -110,9 +115,7 @@ class Layout {
         else
           there.largest_tile =
               std::max(there.largest_tile, tiling(use.buffer).tile(segment.tile).size());
-      };
-      note_device(segment.device);
-      std::for_each(segment.candidates.begin(), segment.candidates.end(), note_device);
+      }
       if (tiled && !use.whole) asked.halo = std::max(asked.halo, use.halo);
       asked.crosses_tiles |= tiled && use.leaves_tile();
     }
@@ -198,20 +201,33 @@ class Layout {
   }
 
   void allot(int buffer) {
-    constexpr std::int64_t alignment = 256;
     constexpr std::int64_t page = 4096;
     constexpr std::int64_t large = 16 * page;
-    constexpr std::int64_t past_any_memory = std::int64_t{1} << 61;
     for (int memory = 0; memory < memories_; ++memory) {
       const std::int64_t bytes = slab_bytes(buffer, memory);
       if (bytes == 0) continue;
       std::int64_t& used = plan_.memory_bytes[memory];
       // Large buffers start at different places in a page, or a sweep over dozens of them would
       // fight for the same few cache sets.
-      const std::int64_t stagger = std::int64_t{buffer} * 5 * alignment % page;
+      const std::int64_t stagger = std::int64_t{buffer} * 5 * slab_alignment % page;
       if (bytes >= large && memory == host_memory) used = divide_up(used, page) * page + stagger;
       plan_.storage[buffer].slabs[memory].offset = used;
-      used = std::min(used + divide_up(bytes, alignment) * alignment, past_any_memory);
+      used = std::min(used + divide_up(bytes, slab_alignment) * slab_alignment, past_any_memory);
+    }
+  }
+
+  void allot_rooms() {
+    std::vector<std::int64_t> bytes(memories_);
+    for (const Chain& chain : plan_.chains)
+      for (const Segment& segment : plan_.stages[chain.stage].segments)
+        for (const int device : segment.devices())
+          bytes[device] = std::max(
+              bytes[device],
+              chain.block_bytes * blocks_at_once(plan_, chain, segment, platform_.devices[device]));
+    for (int device = 0; device < memories_; ++device) {
+      std::int64_t& used = plan_.memory_bytes[memory_of(platform_, device)];
+      plan_.rooms_offset.push_back(used);
+      used = std::min(used + bytes[device], past_any_memory);
     }
   }
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "scheduler/plan.hpp"
+
 namespace taskrun {
 namespace {
 
@@ -75,7 +77,7 @@ class TeamPlacer {
   [[nodiscard]] double padded_bytes(int buffer) const {
     constexpr double alignment_allowance = 4096;
     const int dimension = problem_.buffers[buffer].split_dimension();
-    if (dimension < 0) return 256;
+    if (dimension < 0) return slab_alignment;
     const std::int64_t points = problem_.dimensions[dimension].size;
     const std::int64_t padded = divide_up(points, widths_[dimension]) * widths_[dimension];
     return problem_.bytes(buffer) * static_cast<double>(padded) / static_cast<double>(points) +

@@ -145,6 +145,12 @@ void add_basic_codelets(Catalog& catalog) {
   basic::add_reduction(catalog, "norm", "result = the Euclidean norm of x", {{"x"}},
                        on_cpu_and_cuda<basic::RootKernel>());
   basic::add_stand_ins(catalog);
+  add(catalog, {.name = recording_codelet,
+                .ports = {{.name = "x", .any_shape = true, .repeated = true}},
+                .cost = [](const Call&, Cost& cost) { cost.bytes *= 2; },
+                .implementations = {{DeviceKind::cpu, nullptr}},
+                .internal = true,
+                .records = true});
 }
 
 }  // namespace taskrun

@@ -31,6 +31,7 @@ struct Scheme : Body {
     for (int x = 0; x < condensates; ++x)
       cell.set_layer(WATER_CHANGE, x, result.water[x] - s.raw_water(x));
     cell.set_layer(WATER_CHANGE, vapour, 0);
+    cell.set_layer(WATER_GAIN, result.gained);
   }
 
   template <class V, class Cell>

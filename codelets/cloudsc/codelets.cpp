@@ -12,9 +12,8 @@ struct Stage {
   template <class Real>
   struct StageKernel : ColumnsKernel<Body, Real> {
     explicit StageKernel(const KernelSetup& setup)
-        : ColumnsKernel<Body, Real>(setup, signature().ports, signature().fields,
-                                    constants_from<Real>(setup.call.arguments),
-                                    setup.layouts.front().rows) {}
+        : ColumnsKernel<Body, Real>(setup, signature(),
+                                    constants_from<Real>(setup.call.arguments)) {}
   };
 
   static void cost(const Call& call, Cost& cost) {

@@ -46,6 +46,7 @@ enum Field {
   PFHPSL,
   PFHPSN,
 
+  WATER_GAIN,    // for a model's own budget
   WATER_CHANGE,  // from the scheme to its budget
 
   PFSQLF,

@@ -84,6 +84,7 @@ TASKRUN_INLINE void advance_active_layer(const ConstantsOf<V>& c, const Cell& ce
     Changes<V> changes = no_changes(s);
     run_processes(c, cell, s, air, f, above, changes);
     solve(c, s, air, changes, above, result);
+    result.gained = f.old_supersaturation + f.detrained + changes.detrained_snow;
   } else {
     above.cover = above.largest_cover = 0;
   }
@@ -102,7 +103,7 @@ TASKRUN_INLINE Solution<V> advance_layer(const ConstantsOf<V>& c, const Cell& ce
   const bool active = cell.level() >= c.first_active;
   const Given<V> given = read_given<V>(cell, active, above.convective);
   s = starting_state<V>(c, cell);
-  Solution<V> result{{0, 0, 0, 0, 0}, 0, given.detrainment, 0};
+  Solution<V> result{{0, 0, 0, 0, 0}, 0, given.detrainment, 0, active ? V(0) : s.all_cleaned()};
   if (active) advance_active_layer(c, cell, given, s, above, result);
   above.temperature = s.temperature;
   above.cloud = s.cloud;

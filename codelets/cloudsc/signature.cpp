@@ -6,9 +6,8 @@
 #include <map>
 
 namespace taskrun::cloudsc {
-namespace {
 
-Port describe(int field) {
+Port port_of(int field, Access access) {
   const std::vector<std::string> layers{"level", "column"};
   const std::vector<std::string> interfaces{"half_level", "column"};
   const std::vector<std::string> by_species{"species", "level", "column"};
@@ -59,6 +58,9 @@ Port describe(int field) {
       FIELD(PFPLSN, interfaces, flux, "frozen precipitation flux"),
       FIELD(PFHPSL, interfaces, "W m-2", "enthalpy flux of liquid precipitation"),
       FIELD(PFHPSN, interfaces, "W m-2", "enthalpy flux of frozen precipitation"),
+      FIELD(
+          WATER_GAIN, layers, mass,
+          "water from detrainment, old supersaturation and, above the active layers, the clean-up"),
       FIELD(WATER_CHANGE, by_species, mass, "change of the condensates over the step"),
       FIELD(PFSQLF, interfaces, flux, "budget flux of cloud liquid"),
       FIELD(PFSQIF, interfaces, flux, "budget flux of cloud ice"),
@@ -73,12 +75,17 @@ Port describe(int field) {
 #undef FIELD
 
   Port port = ports.at(field);
-  if (field == PT || field == PAP) port.rule = Rule::positive;
-  if (field == PAPH) port.rule = Rule::increases_downward;
+  if (field == PT) port.rule = {above_zero};
+  if (field == PAP) port.rule = {above_zero, true};
+  if (field == PAPH) port.rule = {{.min = 0}, true};
   // ECMWF's files have one PLUDE that is read and written. Two buffers let a step be repeated.
   if (field == PLUDE_IN) port.dataset = "PLUDE";
+  port.access = access;
+  port.is_optional = access == Access::write;
   return port;
 }
+
+namespace {
 
 struct Fields {
   Access access;
@@ -88,13 +95,9 @@ struct Fields {
 
 Signature signature_of(std::initializer_list<Fields> runs) {
   Signature signature;
-  for (const Fields& run : runs) {
-    for (int field = run.first; field <= run.last; ++field) {
-      signature.fields.push_back(field);
-      signature.ports.push_back(describe(field));
-      signature.ports.back().access = run.access;
-    }
-  }
+  for (const Fields& run : runs)
+    for (int field = run.first; field <= run.last; ++field)
+      signature.add(field, port_of(field, run.access));
   return signature;
 }
 

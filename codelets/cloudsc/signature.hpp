@@ -5,14 +5,11 @@
 
 #include "codelets/cloudsc/constants.hpp"
 #include "codelets/cloudsc/fields.hpp"
-#include "graphs/codelet.hpp"
+#include "devices/patterns/columns_kernel.hpp"
 
 namespace taskrun::cloudsc {
 
-struct Signature {
-  std::vector<int> fields;  // of each port. The first is PT.
-  std::vector<Port> ports;
-};
+Port port_of(int field, Access access);
 
 const Signature& scheme_signature();
 const Signature& budget_signature();

@@ -171,6 +171,7 @@ struct Solution {
   V cloud;
   V detrained;  // the part of the detrainment that was used
   V warming;    // by changes of phase, K
+  V gained;     // water that no other layer has lost
 };
 
 }  // namespace cloudsc

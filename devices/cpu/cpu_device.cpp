@@ -71,6 +71,9 @@ std::unique_ptr<Replay> CpuDevice::record(std::span<const BoundTask> tasks) {
   return std::make_unique<CpuReplay>(*this, tasks);
 }
 
+// Outside the arena, a replay runs on one thread.
+int CpuDevice::thread() const { return std::max(tbb::this_task_arena::current_thread_index(), 0); }
+
 void CpuDevice::parallel_for(std::int64_t count,
                              const std::function<void(std::int64_t, std::int64_t)>& body) {
   using Range = tbb::blocked_range<std::int64_t>;

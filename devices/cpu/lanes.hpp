@@ -46,10 +46,12 @@ struct Lanes {
   template <class Number>
   TASKRUN_INLINE Lanes(Number number) : low(Batch(static_cast<Real>(number))), high(low) {}
 
-  static TASKRUN_INLINE Lanes load(const Real* from) {
+  template <class Stored>
+  static TASKRUN_INLINE Lanes load(const Stored* from) {
     return {Batch::load_unaligned(from), Batch::load_unaligned(from + half)};
   }
-  TASKRUN_INLINE void store(Real* to) const {
+  template <class Stored>
+  TASKRUN_INLINE void store(Stored* to) const {
     Batch(low).store_unaligned(to);
     Batch(high).store_unaligned(to + half);
   }
@@ -99,6 +101,7 @@ struct Lanes {
   friend TASKRUN_INLINE Lanes sqrt(Lanes a) {
     return {xsimd::sqrt(Batch(a.low)), xsimd::sqrt(Batch(a.high))};
   }
+  friend TASKRUN_INLINE Lanes over_sqrt(Lanes a, Lanes b) { return a / sqrt(b); }
   friend TASKRUN_INLINE Lanes exp(Lanes a) {
     return {simd::exp(Batch(a.low)), simd::exp(Batch(a.high))};
   }

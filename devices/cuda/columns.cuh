@@ -2,29 +2,10 @@
 #pragma once
 
 #include "devices/cuda/launch.cuh"
+#include "devices/cuda/math.cuh"
 #include "devices/patterns/columns_kernel.hpp"
-#include "devices/patterns/lane.hpp"
 
 namespace taskrun {
-
-// The hardware's approximations in single precision. In double, division without the cases of
-// zero, infinite and subnormal divisors, which a body masks anyway.
-struct CudaMath : StandardMath {
-  using StandardMath::exp;
-  using StandardMath::log;
-  using StandardMath::sqrt;
-
-  static __device__ __forceinline__ double divide(double a, double b) {
-    double r;
-    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(b));
-    const double error = fma(-b, r, 1.0);
-    r = fma(r, fma(error, error, error), r);
-    return a * r;
-  }
-  static __device__ __forceinline__ float divide(float a, float b) { return __fdividef(a, b); }
-  static __device__ __forceinline__ float exp(float x) { return __expf(x); }
-  static __device__ __forceinline__ float log(float x) { return __logf(x); }
-};
 
 template <class Real>
 struct CudaMemory {

@@ -23,7 +23,8 @@ namespace taskrun {
 template <class Body, class Real>
 struct ColumnSweep {
   typename Body::template Constants<Real> constants;
-  void* field[Body::fields];  // each at the first block of the launch
+  void* field[Body::fields];  // each at the first block of the launch; null if absent
+  int rows[Body::fields];
   int levels;
   int block_width;
   int blocks;
@@ -95,7 +96,7 @@ class Cell {
     return memory_.load_and_fetch_ahead(at(field, index));
   }
   TASKRUN_INLINE void store(int field, Index index, Number value) const {
-    memory_.store(at(field, index), value);
+    if (sweep_.field[field] != nullptr) memory_.store(at(field, index), value);
   }
 
   const Sweep& sweep_;

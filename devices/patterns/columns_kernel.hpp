@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <type_traits>
 #include <vector>
 
 #include "devices/choose_runner.hpp"
-#include "devices/patterns/columns.hpp"
+#include "devices/patterns/profiles.hpp"
 
 namespace taskrun {
 
@@ -17,6 +18,12 @@ void sweep_on_cpu(const ColumnSweep<Body, Real>& sweep, bool bypass_cache, Strea
 
 template <class Body, class Real>
 void sweep_on_cuda(const ColumnSweep<Body, Real>& sweep, bool, Stream stream);
+
+template <Isa isa, class Body, class Real>
+void profiles_on_cpu(const ColumnSweep<Body, Real>& sweep, bool, Stream);
+
+template <class Body, class Real>
+void profiles_on_cuda(const ColumnSweep<Body, Real>& sweep, bool, Stream stream);
 
 // A CPU variant that writes even large outputs through the cache. Some memory systems prefer it.
 constexpr std::string_view cached_stores = "cached-stores";
@@ -28,26 +35,38 @@ std::vector<Implementation> columns_implementations() {
   return all;
 }
 
+// A codelet's ports, and the body's field for each. The first has a row for each level.
+struct Signature {
+  std::vector<int> fields;
+  std::vector<Port> ports;
+
+  void add(int field, Port port) {
+    fields.push_back(field);
+    ports.push_back(std::move(port));
+  }
+};
+
 template <class Body, class Real>
 class ColumnsKernel : public Kernel {
  public:
   using Sweep = ColumnSweep<Body, Real>;
 
-  // `fields` gives the body's field for each port of `codelet_ports`.
-  ColumnsKernel(const KernelSetup& setup, const std::vector<Port>& codelet_ports,
-                const std::vector<int>& fields,
-                const typename Body::template Constants<Real>& constants, std::int64_t levels)
-      : columns_(setup.layouts.front().points),
-        run_(TASKRUN_CHOOSE_RUNNER(setup.device, sweep, Body, Real)) {
-    sweep_.constants = constants;
-    sweep_.levels = static_cast<int>(levels);
+  ColumnsKernel(const KernelSetup& setup, const Signature& signature,
+                const typename Body::template Constants<Real>& constants)
+      : sweep_{constants, {}, {}, 0, 0, 0, 0}, columns_(setup.layouts.front().points) {
+    if constexpr (std::is_base_of_v<ProfileBody, Body>)
+      run_ = TASKRUN_CHOOSE_RUNNER(setup.device, profiles, Body, Real);
+    else
+      run_ = TASKRUN_CHOOSE_RUNNER(setup.device, sweep, Body, Real);
+    sweep_.levels = static_cast<int>(setup.layouts.front().rows);
     sweep_.block_width = static_cast<int>(setup.layouts.front().width);
     std::int64_t bytes = 0;
-    for (size_t port = 0; port < fields.size(); ++port) {
+    for (size_t port = 0; port < signature.fields.size(); ++port) {
       const BlockLayout& layout = setup.layouts[port];
       const std::int64_t block_bytes =
-          layout.block_elements() * element_bytes(codelet_ports[port].type, setup.call.precision);
-      ports_.push_back({fields[port], block_bytes});
+          layout.block_elements() * element_bytes(signature.ports[port].type, setup.call.precision);
+      ports_.push_back({signature.fields[port], block_bytes});
+      sweep_.rows[signature.fields[port]] = static_cast<int>(layout.rows);
       bytes += block_bytes * layout.blocks();
       // A launch indexes with 32 bits.
       most_blocks_ = std::min(most_blocks_,
@@ -55,8 +74,8 @@ class ColumnsKernel : public Kernel {
     }
     // A large last-level cache is shared with others, so only a core's own part is counted on.
     constexpr std::int64_t cache_of_a_thread = 2 << 20;
-    bypass_cache_ =
-        setup.variant != cached_stores && bytes > cache_of_a_thread * setup.device.info().threads;
+    bypass_cache_ = !setup.is_chained && setup.variant != cached_stores &&
+                    bytes > cache_of_a_thread * setup.device.info().threads;
   }
 
   void run(void* const* data, BlockRange blocks, Stream stream) const override {
@@ -67,8 +86,9 @@ class ColumnsKernel : public Kernel {
       sweep.columns = static_cast<int>(std::min(columns_ - first * sweep.block_width,
                                                 std::int64_t{sweep.blocks} * sweep.block_width));
       for (size_t port = 0; port < ports_.size(); ++port)
-        sweep.field[ports_[port].field] =
-            static_cast<std::byte*>(data[port]) + first * ports_[port].block_bytes;
+        if (data[port] != nullptr)
+          sweep.field[ports_[port].field] =
+              static_cast<std::byte*>(data[port]) + first * ports_[port].block_bytes;
       run_(sweep, bypass_cache_, stream);
     }
   }
@@ -79,7 +99,7 @@ class ColumnsKernel : public Kernel {
     std::int64_t block_bytes;
   };
 
-  Sweep sweep_{};
+  Sweep sweep_;
   std::vector<FieldOfPort> ports_;
   std::int64_t columns_;
   std::int64_t most_blocks_ = std::numeric_limits<std::int32_t>::max();

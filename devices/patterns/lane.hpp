@@ -11,6 +11,14 @@ namespace taskrun {
 // A device may bring faster forms of these.
 struct StandardMath {
   template <class Real>
+  static TASKRUN_INLINE Real min(Real a, Real b) {
+    return std::fmin(a, b);
+  }
+  template <class Real>
+  static TASKRUN_INLINE Real max(Real a, Real b) {
+    return std::fmax(a, b);
+  }
+  template <class Real>
   static TASKRUN_INLINE Real divide(Real a, Real b) {
     return a / b;
   }
@@ -25,6 +33,10 @@ struct StandardMath {
   template <class Real>
   static TASKRUN_INLINE Real sqrt(Real x) {
     return std::sqrt(x);
+  }
+  template <class Real>
+  static TASKRUN_INLINE Real over_sqrt(Real a, Real b) {
+    return a / std::sqrt(b);
   }
 };
 
@@ -64,10 +76,11 @@ struct Lane {
   friend TASKRUN_INLINE Mask operator>=(Lane a, Lane b) { return {a.value >= b.value}; }
   friend TASKRUN_INLINE Mask operator==(Lane a, Lane b) { return {a.value == b.value}; }
 
-  friend TASKRUN_INLINE Lane min(Lane a, Lane b) { return std::fmin(a.value, b.value); }
-  friend TASKRUN_INLINE Lane max(Lane a, Lane b) { return std::fmax(a.value, b.value); }
+  friend TASKRUN_INLINE Lane min(Lane a, Lane b) { return Math::min(a.value, b.value); }
+  friend TASKRUN_INLINE Lane max(Lane a, Lane b) { return Math::max(a.value, b.value); }
   friend TASKRUN_INLINE Lane abs(Lane a) { return std::fabs(a.value); }
   friend TASKRUN_INLINE Lane sqrt(Lane a) { return Math::sqrt(a.value); }
+  friend TASKRUN_INLINE Lane over_sqrt(Lane a, Lane b) { return Math::over_sqrt(a.value, b.value); }
   friend TASKRUN_INLINE Lane exp(Lane a) { return Math::exp(a.value); }
   friend TASKRUN_INLINE Lane log(Lane a) { return Math::log(a.value); }
 };

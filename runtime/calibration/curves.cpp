@@ -101,7 +101,8 @@ class CurveMeasurer {
     double bytes = 0;
     for (int buffer = 0; buffer < std::ssize(flat_.buffers); ++buffer) bytes += flat_.bytes(buffer);
     const double growth = std::min(testbed_.room_bytes() / bytes,
-                                   pass_seconds * device.bandwidth / heaviest.cost.bytes);
+                                   pass_seconds / std::max(heaviest.cost.bytes / device.bandwidth,
+                                                           heaviest.cost.flops / device.flops));
     std::int64_t& size = flat_.dimensions[dimension].size;
     size = std::max<std::int64_t>(
                std::llround(static_cast<double>(size) * growth) / block_widths.back(), 1) *
@@ -128,13 +129,25 @@ class CurveMeasurer {
       }
       for (int variant = 0; variant < std::ssize(task.codelet->implementations); ++variant) {
         if (task.codelet->implementations[variant].kind != device.kind) continue;
-        flat_.steps.push_back(flat_.add_task(task));
+        flat_.steps.push_back(flat_.add_task(with_own_state(task)));
         variants_.resize(flat_.tasks.size(), described_variant);
         variants_.back() = variant;
         by_weight.emplace(weight, flat_.steps.back().index);
       }
     }
     for (const auto& entry : by_weight) timed_.push_back({entry.second});
+  }
+
+  // Timed over and over, a task that updates a buffer would spoil it for the others.
+  Task with_own_state(Task task) {
+    for (size_t port = 0; port < task.buffers.size(); ++port) {
+      if (task.codelet->port(port).access != Access::read_write) continue;
+      Buffer own = flat_.buffers[task.buffers[port]];
+      own.is_input = own.is_output = false;
+      task.buffers[port] = static_cast<int>(flat_.buffers.size());
+      flat_.buffers.push_back(std::move(own));
+    }
+    return task;
   }
 
   [[nodiscard]] Probe probe_at(std::int64_t width) const {

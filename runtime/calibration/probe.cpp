@@ -20,6 +20,7 @@ Plan plan_on(const Problem& problem, const Platform& platform, int device, std::
   const Brief brief{problem, platform, goal, options, everyone};
   Placement placement = place_on({{{device}}}, brief, Usage(problem));
   placement.streams.assign(placement.streams.size(), false);
+  placement.forms_chains = false;
   for (int task = 0; task < std::ssize(variants); ++task)
     if (variants[task] != described_variant) placement.variants[{task, device}] = variants[task];
   return make_plan(problem, platform, std::move(placement));

@@ -30,7 +30,7 @@ std::optional<InputFacts::Scalar> InputFiles::scalar(const std::string& dataset,
     throw InputError("{}: has the shape [{}], but must be one value", found->origin,
                      fmt::join(found->shape, ", "));
   double value = 0;
-  found->read(slabs_of(found->shape, 1).front().place, &value);
+  found->read(slabs_of(found->shape, {0, 1}).front().place, &value);
   if (Encoding(*found, unit).decode({&value, 1}) == 0)
     throw InputError("{} is missing: it holds the fill value {}", found->origin, value);
   return Scalar{value, found->origin};

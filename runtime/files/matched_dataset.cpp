@@ -12,7 +12,9 @@ MatchedDataset::MatchedDataset(std::unique_ptr<Dataset> dataset, const Problem& 
       problem_(problem),
       buffer_(problem.buffers[buffer]),
       encoding_(*dataset_, buffer_.unit),
-      period_(dataset_->shape.empty() ? 1 : dataset_->shape.back()),
+      period_(dataset_->shape.empty() ? 1
+              : buffer_.points_first  ? dataset_->shape.front()
+                                      : dataset_->shape.back()),
       points_(std::min(period_, problem.extent(buffer).points)) {
   check_shape();
 }
@@ -25,9 +27,10 @@ void MatchedDataset::check_shape() const {
   bool fits = shape.size() == rank;
   bool reordered = false;
   std::vector<std::string> wanted;
+  const std::vector<int> order = buffer_.file_dimensions();
   for (size_t axis = 0; axis < rank; ++axis) {
-    const Dimension& dimension = problem_.dimensions[buffer_.dimensions[axis]];
-    const bool is_free = dimension.repeats && axis + 1 == rank;
+    const Dimension& dimension = problem_.dimensions[order[axis]];
+    const bool is_free = dimension.repeats && axis == (buffer_.points_first ? 0 : rank - 1);
     wanted.push_back(
         is_free ? dimension.name
                 : fmt::format("{} = {}{}", dimension.name, dimension.size, dimension.origin));
@@ -47,15 +50,15 @@ void MatchedDataset::check_shape() const {
 }
 
 std::string MatchedDataset::element(std::int64_t row, std::int64_t point) const {
-  std::string indices;
-  for (size_t axis = buffer_.dimensions.size(); axis-- > 0;) {
+  std::vector<std::string> indices(buffer_.dimensions.size());
+  for (size_t axis = indices.size(); axis-- > 0;) {
     const Dimension& dimension = problem_.dimensions[buffer_.dimensions[axis]];
-    const bool is_last = indices.empty();
-    indices.insert(0, fmt::format("{} {}{}", dimension.name, is_last ? point : row % dimension.size,
-                                  is_last ? "" : ", "));
+    const bool is_last = axis + 1 == indices.size();
+    indices[axis] = fmt::format("{} {}", dimension.name, is_last ? point : row % dimension.size);
     if (!is_last) row /= dimension.size;
   }
-  return indices.empty() ? origin() : fmt::format("{}[{}]", origin(), indices);
+  if (buffer_.points_first) std::rotate(indices.begin(), indices.end() - 1, indices.end());
+  return indices.empty() ? origin() : fmt::format("{}[{}]", origin(), fmt::join(indices, ", "));
 }
 
 std::string MatchedDataset::fault_of(double value) const {
@@ -69,16 +72,18 @@ std::string MatchedDataset::fault_of(double value) const {
 // `above` carries the last row from slab to slab.
 void MatchedDataset::check_rule(const FileSlab& slab, const double* values,
                                 std::vector<double>& above) const {
-  if (buffer_.rule == Rule::none) return;
-  const bool increases = buffer_.rule == Rule::increases_downward;
-  above.resize(points_, increases ? std::numeric_limits<double>::lowest() : 0.0);
+  const auto [range, increases] = buffer_.rule;
+  if (!increases && std::isinf(range.min) && std::isinf(range.max)) return;
+  above.resize(points_, std::numeric_limits<double>::lowest());
   for (std::int64_t row = slab.first_row; row < slab.first_row + slab.rows; ++row) {
     for (std::int64_t point = slab.first_point; point < slab.first_point + slab.points; ++point) {
       const double value = *values++;
+      if (value <= range.min || value > range.max)
+        if (const std::string fault = violation(value, ValueType::real, range); !fault.empty())
+          throw InputError("{} is {}, but {}", element(row, point), value, fault);
       if (value <= above[point])
-        throw InputError(
-            "{} is {}, but must be {}", element(row, point), value,
-            increases ? fmt::format("more than the {} above it", above[point]) : "positive");
+        throw InputError("{} is {}, but must be more than the {} above it", element(row, point),
+                         value, above[point]);
       if (increases) above[point] = value;
     }
   }
@@ -87,15 +92,18 @@ void MatchedDataset::check_rule(const FileSlab& slab, const double* values,
 void MatchedDataset::read(const std::function<void(const FileSlab&, const double*)>& use) const {
   const bool is_integer = buffer_.type == ElementType::integer;
   const double largest = is_integer ? std::numeric_limits<std::int32_t>::max()
-                         : problem_.precision == Precision::float32
+                         : element_bytes(buffer_.type, problem_.precision) == sizeof(float)
                              ? std::numeric_limits<float>::max()
                              : std::numeric_limits<double>::max();
 
   std::vector<double> values;
   std::vector<double> above;
-  for (const FileSlab& slab : slabs_of(dataset_->shape, points_)) {
+  std::vector<std::int64_t> shape = dataset_->shape;
+  if (buffer_.points_first) std::rotate(shape.begin(), shape.begin() + 1, shape.end());
+  for (const FileSlab& slab : slabs_of(shape, {0, points_}, buffer_.points_first)) {
     values.resize(slab.size());
     dataset_->read(slab.place, values.data());
+    if (buffer_.points_first) transpose(values, slab.points);
     const auto place_of = [&](size_t at) {
       const auto index = static_cast<std::int64_t>(at);
       return element(slab.first_row + index / slab.points, slab.first_point + index % slab.points);

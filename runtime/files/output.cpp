@@ -7,12 +7,19 @@
 
 #include "graphs/extension.hpp"
 #include "runtime/files/slabs.hpp"
+#include "runtime/files/write_queue.hpp"
 
 namespace taskrun {
 namespace {
 
-double output_bytes(const Problem& problem) {
+double record_bytes(const Problem& problem) {
   double bytes = 0;
+  for (const int buffer : problem.recorded) bytes += problem.bytes(buffer);
+  return bytes;
+}
+
+double output_bytes(const Problem& problem) {
+  double bytes = record_bytes(problem) * static_cast<double>(problem.output_steps.size());
   for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
     if (problem.buffers[buffer].is_output) bytes += problem.bytes(buffer);
   return bytes;
@@ -30,7 +37,7 @@ class Writer {
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
 
-  void write() {
+  void write(const std::function<void(const Execution::Scribe&)>& run) {
     check(nc_set_fill(file_, NC_NOFILL, nullptr));
     put_text(NC_GLOBAL, "Conventions", "CF-1.8");
     put_text(NC_GLOBAL, "title", problem_.name);
@@ -43,7 +50,14 @@ class Writer {
     for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)
       if (problem_.buffers[buffer].is_output) variables[buffer] = define(buffer);
     for (const auto& defined : dimensions_) put_size(problem_.dimensions[defined.first]);
-    for (const auto& [buffer, variable] : variables) put_values(buffer, variable);
+    if (run) record_during(run);
+    for (const auto& [buffer, variable] : variables) {
+      const HostView view = execution_.read(buffer);
+      unblock(buffer, view, {0, view.layout.blocks()},
+              [this, id = variable](const Hyperslab& place, const auto& values) {
+                put(id, place, values.data());
+              });
+    }
     check(nc_close(std::exchange(file_, -1)));
   }
 
@@ -59,10 +73,37 @@ class Writer {
     if (!text.empty()) check(nc_put_att_text(file_, variable, name, text.size(), text.data()));
   }
 
-  int define(int index) {
+  void record_during(const std::function<void(const Execution::Scribe&)>& run) {
+    const std::vector<std::int64_t>& steps = problem_.output_steps;
+    int dimension = 0;
+    int coordinate = 0;
+    check(nc_def_dim(file_, "output_step", steps.size(), &dimension));
+    check(nc_def_var(file_, "output_step", NC_INT64, 1, &dimension, &coordinate));
+    put_text(coordinate, "long_name", "steps that are done");
+    put_text(coordinate, "units", "1");
+    std::map<int, int> variables;
+    for (const int buffer : problem_.recorded)
+      variables[buffer] = define(buffer, "_at_step", {dimension});
+    check(nc_put_var(file_, coordinate, steps.data()));
+
+    constexpr double least_queue = 64e6;
+    WriteQueue queue(std::max(record_bytes(problem_), least_queue));
+    run([&](std::int64_t record, int buffer, const HostView& view, BlockRange blocks) {
+      unblock(buffer, view, blocks, [&](Hyperslab place, auto& values) {
+        place.start.insert(place.start.begin(), record);
+        place.count.insert(place.count.begin(), 1);
+        const auto bytes = static_cast<double>(values.size() * sizeof values[0]);
+        queue.add(bytes, [this, variable = variables.at(buffer), place, own = std::move(values)] {
+          put(variable, place, own.data());
+        });
+      });
+    });
+    queue.finish();
+  }
+
+  int define(int index, const std::string& suffix = "", std::vector<int> ids = {}) {
     const Buffer& buffer = problem_.buffers[index];
-    std::vector<int> ids;
-    for (const int dimension : buffer.dimensions) {
+    for (const int dimension : buffer.file_dimensions()) {
       const auto [entry, is_new] = dimensions_.emplace(dimension, 0);
       const Dimension& described = problem_.dimensions[dimension];
       if (is_new) check(nc_def_dim(file_, described.name.c_str(), described.size, &entry->second));
@@ -70,7 +111,7 @@ class Writer {
     }
     const nc_type real = problem_.element_bytes(index) == sizeof(double) ? NC_DOUBLE : NC_FLOAT;
     int variable = 0;
-    check(nc_def_var(file_, buffer.dataset.c_str(),
+    check(nc_def_var(file_, (buffer.dataset + suffix).c_str(),
                      buffer.type == ElementType::integer ? NC_INT : real,
                      static_cast<int>(ids.size()), ids.data(), &variable));
     put_text(variable, "long_name", buffer.description);
@@ -87,25 +128,33 @@ class Writer {
     check(nc_put_var(file_, variable, &dimension.size));
   }
 
-  void put_values(int buffer, int variable) const {
-    const HostView view = execution_.read(buffer);
+  void put(int variable, const Hyperslab& place, const void* values) const {
+    errno = 0;
+    check(nc_put_vara(file_, variable, place.start.data(), place.count.data(), values));
+  }
+
+  // Calls use(place in the file, its values), slab by slab. It may take the values.
+  template <class Use>
+  void unblock(int index, const HostView& view, BlockRange blocks, const Use& use) const {
+    const Buffer& buffer = problem_.buffers[index];
     const BlockLayout& layout = view.layout;
+    const BlockRange points{blocks.first * layout.width,
+                            std::min(blocks.end * layout.width, layout.points)};
     std::vector<std::int64_t> shape;
-    for (const int dimension : problem_.buffers[buffer].dimensions)
+    for (const int dimension : buffer.dimensions)
       shape.push_back(problem_.dimensions[dimension].size);
     view.visit([&](auto* from) {
       std::vector<std::remove_pointer_t<decltype(from)>> plain;
-      for (const FileSlab& slab : slabs_of(shape, layout.points)) {
+      for (const FileSlab& slab : slabs_of(shape, points, buffer.points_first)) {
         plain.resize(slab.size());
-        execution_.engine().host_cpu().parallel_for(layout.blocks(), [&](auto first, auto end) {
-          for_each_run(slab, layout.points, layout, {first, end}, layout.points,
-                       [&](auto in_buffer, auto in_slab, auto length) {
+        execution_.engine().host_cpu().parallel_for(blocks.size(), [&](auto first, auto end) {
+          for_each_run(slab, layout.points, layout, {blocks.first + first, blocks.first + end},
+                       layout.points, [&](auto in_buffer, auto in_slab, auto length) {
                          std::copy_n(from + in_buffer, length, plain.data() + in_slab);
                        });
         });
-        errno = 0;
-        check(nc_put_vara(file_, variable, slab.place.start.data(), slab.place.count.data(),
-                          plain.data()));
+        if (buffer.points_first) transpose(plain, slab.rows);
+        use(slab.place, plain);
       }
     });
   }
@@ -126,9 +175,13 @@ OutputFile::OutputFile(const std::string& name, const Problem& problem)
   if (output_bytes(problem) == 0) throw InputError("{}: the graph has no outputs to write", name);
 }
 
-void OutputFile::write(Execution& execution) const {
-  file_.replace(
-      [&](const std::filesystem::path& path) { Writer(path, file_.name(), execution).write(); });
+void OutputFile::write(Execution& execution,
+                       const std::function<void(const Execution::Scribe&)>& run) const {
+  const bool records = !execution.problem().recorded.empty();
+  if (!records) run({});
+  file_.replace([&](const std::filesystem::path& path) {
+    Writer(path, file_.name(), execution).write(records ? run : nullptr);
+  });
 }
 
 }  // namespace taskrun

@@ -13,7 +13,9 @@ class OutputFile {
   // Throws InputError if the outputs could not be written there.
   OutputFile(const std::string& name, const Problem& problem);
 
-  void write(Execution& execution) const;
+  // Calls `run`, which must run the execution with the scribe that it gets. What that records is
+  // written while the run goes on, and the outputs after it.
+  void write(Execution& execution, const std::function<void(const Execution::Scribe&)>& run) const;
 
  private:
   AtomicFile file_;

@@ -14,7 +14,9 @@ Reference::Reference(const std::string& name, const Problem& problem)
     has_outputs = true;
     const std::string& wanted = problem.buffers[buffer].dataset;
     auto dataset = file_->find(wanted);
-    if (!dataset) throw InputError("{}: there is no dataset '{}' to compare with", name, wanted);
+    if (!dataset)
+      throw InputError("{}: there is no dataset '{}' to compare with; --outputs can leave it out",
+                       name, wanted);
     MatchedDataset(std::move(dataset), problem, buffer).check_values();
   }
   if (!has_outputs) throw InputError("{}: the graph has no outputs to compare", name);

@@ -18,35 +18,21 @@ struct FileSlab {
   [[nodiscard]] std::int64_t size() const { return rows * points; }
 };
 
-// Covers the first `points` along the last axis of an array.
-inline std::vector<FileSlab> slabs_of(const std::vector<std::int64_t>& shape, std::int64_t points) {
-  constexpr std::int64_t most_values = 2 << 20;
-  const size_t rank = shape.size();
-  std::int64_t rows = 1;
-  for (size_t axis = 0; axis + 1 < rank; ++axis) rows *= shape[axis];
-  const std::int64_t plane = rank > 1 ? shape[rank - 2] : 1;  // a slab stays within one
-  const std::int64_t rows_at_once = std::max<std::int64_t>(1, most_values / points);
+// Covers some points along the last axis of a buffer of this shape. With `points_first`, the file
+// has that axis first, and holds each slab transposed.
+std::vector<FileSlab> slabs_of(const std::vector<std::int64_t>& shape, BlockRange points,
+                               bool points_first = false);
 
-  std::vector<FileSlab> slabs;
-  for (std::int64_t row = 0; row < rows; row += slabs.back().rows) {
-    for (std::int64_t point = 0; point < points; point += most_values) {
-      FileSlab slab{{std::vector<size_t>(rank), std::vector<size_t>(rank, 1)},
-                    row,
-                    std::min(rows_at_once, plane - row % plane),
-                    point,
-                    std::min(most_values, points - point)};
-      std::int64_t rest = row;
-      for (size_t axis = std::max<size_t>(rank, 1) - 1; axis-- > 0; rest /= shape[axis])
-        slab.place.start[axis] = rest % shape[axis];
-      if (rank > 1) slab.place.count[rank - 2] = slab.rows;
-      if (rank > 0) {
-        slab.place.start.back() = point;
-        slab.place.count.back() = slab.points;
-      }
-      slabs.push_back(std::move(slab));
-    }
-  }
-  return slabs;
+template <class Value>
+void transpose(std::vector<Value>& values, std::int64_t rows) {
+  constexpr std::int64_t band = 16;
+  const std::int64_t length = std::ssize(values) / rows;
+  std::vector<Value> turned(values.size());
+  for (std::int64_t first = 0; first < length; first += band)
+    for (std::int64_t row = 0; row < rows; ++row)
+      for (std::int64_t at = first; at < std::min(first + band, length); ++at)
+        turned[at * rows + row] = values[row * length + at];
+  values = std::move(turned);
 }
 
 // Calls run(index in the buffer, index in the slab, length) for the runs that a slab shares with

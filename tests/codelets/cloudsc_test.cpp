@@ -89,7 +89,7 @@ TEST(CloudscAsCpp14, AgreesWithTheSimdKernel) {
   const Problem& problem = ran.job.problem;
   const Task& fused = problem.tasks[problem.steps.at(0).index];
   ColumnSweep<cloudsc::Fused, double> sweep{
-      cloudsc::constants_from<double>(fused.arguments), {}, 137, 0, 0, 777};
+      cloudsc::constants_from<double>(fused.arguments), {}, {}, 137, 0, 0, 777};
   for (size_t port = 0; port < fused.buffers.size(); ++port) {
     const HostView view = ran.started.execution.read(fused.buffers[port]);
     if (fused.codelet->port(port).access == Access::write)

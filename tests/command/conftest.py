@@ -1,5 +1,6 @@
 """Tests of the taskrun command, as users call it."""
 
+import functools
 import json
 import os
 import shutil
@@ -74,24 +75,45 @@ def taskrun(tmp_path):
     return Command(tmp_path)
 
 
-@pytest.fixture(scope="session")
-def data():
-    """The folder with ECMWF's files."""
-    folder = Path(os.environ.get("TASKRUN_DATA", ROOT.parent / "shared/data")) / "cloudsc"
+def data_folder(name):
+    folder = Path(os.environ.get("TASKRUN_DATA", ROOT.parent / "shared/data")) / name
     if not folder.is_dir():
-        reason = f"ECMWF's data is not in {folder}; set TASKRUN_DATA"
+        reason = f"the reference data is not in {folder}; set TASKRUN_DATA"
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     return folder
 
 
+@pytest.fixture(scope="session")
+def data():
+    """The folder with ECMWF's files."""
+    return data_folder("cloudsc")
+
+
+@pytest.fixture(scope="session")
+def radiation_data():
+    return data_folder("radiation")
+
+
+@functools.cache
+def why_absent(device):
+    found = subprocess.run([BINARY, "devices", "--devices", device], capture_output=True, text=True)
+    return found.stderr.strip() if found.returncode != 0 else ""
+
+
+def present(device):
+    if why_absent(device):
+        pytest.skip(why_absent(device))
+    return device
+
+
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
-    found = subprocess.run(
-        [BINARY, "devices", "--devices", request.param], capture_output=True, text=True
-    )
-    if found.returncode != 0:
-        pytest.skip(found.stderr.strip())
-    return request.param
+    return present(request.param)
+
+
+@pytest.fixture
+def gpu():
+    return present("cuda")
 
 
 @pytest.fixture

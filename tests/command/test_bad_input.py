@@ -41,7 +41,7 @@ def put(name, index, value):
         (lambda file: file["PAP"].attrs.create("units", "hPa"), "'hPa', but must be in 'Pa'"),
         (put("PCLV", (2, 40, 7), np.nan), "PCLV[species 2, level 40, column 7] is NaN"),
         (put("PLSM", 99, np.inf), "PLSM[column 99] is infinite"),
-        (put("PT", (3, 4), -20), "PT[level 3, column 4] is -20, but must be positive"),
+        (put("PT", (3, 4), -20), "PT[level 3, column 4] is -20, but must be above 0"),
         (put("PAPH", (60, 5), 1), "PAPH[half_level 60, column 5] is 1, but must be more than"),
         (put("RG", 0, np.nan), "RG is nan, but must be a finite number"),
         (put("PTSPHY", 0, 0), "PTSPHY), but must be above 0"),

@@ -107,8 +107,7 @@ TEST_F(Include, RefusesWhatTheIncludedGraphLacksOrContradicts) {
   EXPECT_THAT(fault(include("lost.pb")), HasSubstr("lost.pb: No such file"));
   EXPECT_THAT(fault(include(scale, "set: 'factr=1'")),
               HasSubstr("no parameter 'factr'; did you mean 'factor'?"));
-  EXPECT_THAT(fault(vectors(4, "z") + include(scale, "bind: 't=z'")),
-              HasSubstr("no input or output 't'"));
+  EXPECT_THAT(fault(vectors(4, "z") + include(scale, "bind: 'w=z'")), HasSubstr("no buffer 'w'"));
   EXPECT_THAT(fault(vectors(4, "") + include(scale, "set: 'size=5'")),
               HasSubstr("'n' has size 4, but must have 5"));
   EXPECT_THAT(

@@ -45,9 +45,10 @@ class GraphWriter {
     text += steps(dice_.between(1, 12), 0);
     for (int counter = 0; counter < counters_; ++counter)
       text += fmt::format("buffers {{ name: 'counter{}' }}\n", counter);
+    const int rarity = dice_.between(1, 2);  // with few outputs, temporaries stay inside chains
     for (const auto& family : filled_)
       for (const std::string& buffer : family)
-        if (!dice_.one_in(3)) text += fmt::format("outputs: '{}'\n", buffer);
+        if (dice_.between(1, 3) > rarity) text += fmt::format("outputs: '{}'\n", buffer);
     return text;
   }
 
@@ -223,7 +224,7 @@ class OneByOne {
 
 struct Coverage {
   int streamed = 0, ghosts = 0, loops_of_stages = 0, converging_segments = 0, transfers = 0;
-  int miscounts = 0;
+  int miscounts = 0, rooms = 0, chained_loops = 0;
 
   void note(const Plan& plan, const Report& report) {
     for (const Stage& stage : plan.stages) {
@@ -232,6 +233,10 @@ struct Coverage {
         streamed += static_cast<int>(segment.slot >= 0);
         ghosts += static_cast<int>(!segment.before.empty());
       }
+    }
+    for (const Chain& chain : plan.chains) {
+      rooms += static_cast<int>(chain.rooms.size());
+      for (const Step step : chain.steps) chained_loops += static_cast<int>(step.is_loop());
     }
     for (const PlanStep& step : plan.steps) loops_of_stages += static_cast<int>(step.loop >= 0);
     transfers += static_cast<int>(report.transfers.size());
@@ -319,6 +324,8 @@ void check_seeds(const Platform& platform, unsigned first) {
     check_seed(seed, platform, engine, seed % 3 == 0 ? by_random_schedule : at_random, coverage);
 
   EXPECT_GT(coverage.converging_segments, 0);
+  EXPECT_GT(coverage.rooms, 0);
+  EXPECT_GT(coverage.chained_loops, 0);
   EXPECT_GT(coverage.loops_of_stages, 0);
   if (!platform.devices.back().own_memory) return;
   EXPECT_GT(coverage.streamed, 0);

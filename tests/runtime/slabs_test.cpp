@@ -9,7 +9,7 @@ namespace {
 void check(const std::vector<std::int64_t>& shape, const BlockLayout& layout) {
   const std::int64_t period = shape.empty() ? 1 : shape.back();
   std::vector<std::int64_t> source(layout.blocks() * layout.block_elements(), -1);
-  for (const FileSlab& slab : slabs_of(shape, period)) {
+  for (const FileSlab& slab : slabs_of(shape, {0, period})) {
     std::int64_t start = 0;
     for (size_t axis = 0; axis < shape.size(); ++axis)
       start = start * shape[axis] + static_cast<std::int64_t>(slab.place.start[axis]);

@@ -78,7 +78,7 @@ class Checker {
     std::map<std::tuple<bool, int, int>, std::multimap<double, double>> uses;
     for (const Event& event : events_) {
       const DeviceInfo& device = platform_.devices[event.device];
-      require(device.takes_tasks, "order: {} may not work", device.name);
+      require(device.takes_tasks || records(event), "order: {} may not work", device.name);
       if (event.kind == Event::Kind::run) {
         require((event.end - event.start) * slack + 1e-12 >=
                     plan_.stages[event.stage].segments[event.segment].estimate.seconds,
@@ -153,6 +153,12 @@ class Checker {
   using Cells = std::map<Cell, Hash>;
 
   static bool is_run(const Event& event) { return event.kind == Event::Kind::run; }
+  [[nodiscard]] bool records(const Event& event) const {
+    if (!is_run(event) || event.device != 0) return false;
+    const std::vector<Step>& steps = plan_.stages[event.stage].steps;
+    return steps.size() == 1 && !steps[0].is_loop() &&
+           problem_.tasks[steps[0].index].codelet->records;
+  }
   [[nodiscard]] int dimension_of(int buffer) const {
     return problem_.buffers[buffer].split_dimension();
   }
@@ -216,6 +222,9 @@ class Checker {
     const std::vector<std::int64_t> cuts = task.dimension < 0
                                                ? std::vector<std::int64_t>{0, 1}
                                                : plan_.placement.tilings[task.dimension].cuts;
+    const auto is_absent = [&](size_t port) {
+      return problem_.buffers[task.buffers[port]].is_absent;
+    };
     std::vector<std::tuple<int, std::int64_t, Hash>> results;
     for (int own = std::max(tile, 0); own < (tile < 0 ? std::ssize(cuts) - 1 : tile + 1); ++own) {
       const auto cells_of = [&](size_t port, std::int64_t halo) {
@@ -228,7 +237,7 @@ class Checker {
       };
       Hash result = mixed(2, index);
       for (size_t port = 0; port < task.buffers.size(); ++port) {
-        if (task.codelet->port(port).access == Access::write) continue;
+        if (task.codelet->port(port).access == Access::write || is_absent(port)) continue;
         for (const std::int64_t block : cells_of(port, task.codelet->port(port).halo)) {
           const Hash read = at(names[task.buffers[port]], block, false);
           require(read != garbage, "data: {} reads '{}' where it is not", task.codelet->name,
@@ -237,7 +246,7 @@ class Checker {
         }
       }
       for (size_t port = 0; port < task.buffers.size(); ++port)
-        if (task.codelet->port(port).access != Access::read)
+        if (task.codelet->port(port).access != Access::read && !is_absent(port))
           for (const std::int64_t block : cells_of(port, 0))
             results.emplace_back(names[task.buffers[port]], block,
                                  mixed(mixed(result, port), block));
@@ -335,8 +344,15 @@ class Checker {
     const Stage& stage = plan_.stages[event.stage];
     const int tile = stage.segments[event.segment].tile;
     Names names = namings_[naming_of_event_.at(index)];
+    Cells passing;  // what has a room in a chain begins and ends with the segment
+    const auto has_room = [&](int buffer) {
+      return std::any_of(plan_.chains.begin(), plan_.chains.end(), [&](const Chain& chain) {
+        return chain.stage == event.stage && chain.rooms.contains(buffer);
+      });
+    };
     execute(stage.steps, names, tile,
             [&, &changes = written](int storage, std::int64_t block, bool writes) -> Hash& {
+              if (has_room(storage)) return passing[{memory, storage, tile, block}];
               const Cell where = cell(memory, storage, tile, block);
               return writes || changes.contains(where) ? changes[where]
                                                        : read[where] = cells_[where];

@@ -19,17 +19,22 @@ struct Case {
   void (*run)(const Bench&);
 };
 
-constexpr std::array<Case, 11> all_cases{{{"cloudsc-cpu", DeviceKind::cpu, bench_cloudsc},
-                                          {"cloudsc-cuda", DeviceKind::cuda, bench_cloudsc},
-                                          {"offload", DeviceKind::cuda, bench_offload},
-                                          {"overhead-cpu", DeviceKind::cpu, bench_cpu_overhead},
-                                          {"overhead-cuda", DeviceKind::cuda, bench_cuda_overhead},
-                                          {"startup", DeviceKind::cpu, bench_startup},
-                                          {"planning", DeviceKind::cpu, bench_planning},
-                                          {"optimality", DeviceKind::cpu, bench_against_exact},
-                                          {"policies", DeviceKind::cpu, bench_against_baselines},
-                                          {"prediction", DeviceKind::cuda, bench_prediction},
-                                          {"metering", DeviceKind::cuda, bench_metering}}};
+constexpr std::array<Case, 15> all_cases{
+    {{"cloudsc-cpu", DeviceKind::cpu, bench_cloudsc},
+     {"cloudsc-cuda", DeviceKind::cuda, bench_cloudsc},
+     {"offload", DeviceKind::cuda, bench_offload},
+     {"radiation-cpu", DeviceKind::cpu, bench_cpu_radiation},
+     {"radiation-cuda", DeviceKind::cuda, bench_cuda_radiation},
+     {"physics", DeviceKind::cuda, bench_physics},
+     {"physics-small", DeviceKind::cuda, bench_small_physics},
+     {"overhead-cpu", DeviceKind::cpu, bench_cpu_overhead},
+     {"overhead-cuda", DeviceKind::cuda, bench_cuda_overhead},
+     {"startup", DeviceKind::cpu, bench_startup},
+     {"planning", DeviceKind::cpu, bench_planning},
+     {"optimality", DeviceKind::cpu, bench_against_exact},
+     {"policies", DeviceKind::cpu, bench_against_baselines},
+     {"prediction", DeviceKind::cuda, bench_prediction},
+     {"metering", DeviceKind::cuda, bench_metering}}};
 
 }  // namespace
 

@@ -44,6 +44,10 @@ struct Bench {
 
 void bench_cloudsc(const Bench& bench);
 void bench_offload(const Bench& bench);
+void bench_cpu_radiation(const Bench& bench);
+void bench_cuda_radiation(const Bench& bench);
+void bench_physics(const Bench& bench);
+void bench_small_physics(const Bench& bench);
 void bench_cpu_overhead(const Bench& bench);
 void bench_cuda_overhead(const Bench& bench);
 void bench_startup(const Bench& bench);

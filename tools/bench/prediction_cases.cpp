@@ -1,69 +1,14 @@
 // The calibrated model and the default plan, against real runs of CLOUDSC from host memory.
 #include <cmath>
-#include <thread>
 
 #include "codelets/catalog.hpp"
-#include "runtime/files/inputs.hpp"
-#include "tools/bench/cases.hpp"
+#include "tools/bench/runner.hpp"
 #include "tools/reports/summary.hpp"
 
 namespace taskrun {
 namespace {
 
-struct Trial {
-  Report predicted;
-  Report measured;  // the median
-};
-
-class Runner {
- public:
-  explicit Runner(const Bench& bench)
-      : graph_(check_graph(GraphFile::open("cloudsc"), builtin_codelets())),
-        gpu_(bench.device.name) {
-    if (!bench.options.input.empty()) files_.emplace(std::vector{bench.options.input});
-    options_.devices.threads = bench.options.devices.threads;
-    options_.settings.inputs = files_ ? &*files_ : nullptr;
-    options_.uses_cost_cache = true;
-  }
-
-  [[nodiscard]] JobOptions options(int columns, int steps, const std::string& device = "") const {
-    JobOptions chosen = options_;
-    chosen.settings.assignments = {fmt::format("columns={}", columns),
-                                   fmt::format("steps={}", steps)};
-    chosen.devices.names =
-        device.empty() ? std::vector<std::string>{"cpu", gpu_} : std::vector{device};
-    return chosen;
-  }
-
-  // Before each run, the host takes the inputs as a model would to update them, and the devices
-  // fall idle.
-  [[nodiscard]] Trial run(const JobOptions& options) const {
-    const PlannedJob job(graph_, builtin_codelets(), options);
-    StartedJob started(job);
-    if (files_)
-      files_->load(started.execution);
-    else
-      started.execution.fill_standard_case();
-    std::vector<Report> reports(job.plan.predicted.seconds > 0.5    ? 1
-                                : job.plan.predicted.seconds > 0.02 ? 7
-                                                                    : 31);
-    for (Report& report : reports) {
-      for (int buffer = 0; buffer < std::ssize(job.problem.buffers); ++buffer)
-        if (job.problem.buffers[buffer].is_input) started.execution.overwrite(buffer);
-      std::this_thread::sleep_for(std::chrono::milliseconds(2));
-      report = started.execution.run();
-    }
-    std::sort(reports.begin(), reports.end(),
-              [](const Report& a, const Report& b) { return a.seconds < b.seconds; });
-    return {predicted_report(job.problem, job.platform, job.plan), reports[reports.size() / 2]};
-  }
-
- private:
-  Graph graph_;
-  std::string gpu_;
-  std::optional<InputFiles> files_;
-  JobOptions options_;
-};
+using Trial = Runner::Trial;
 
 std::string error_text(double predicted, double measured, double allowed) {
   const double error = predicted / measured - 1;
@@ -92,7 +37,7 @@ std::vector<std::string> row_of(const std::string& size, const std::string& plan
 }  // namespace
 
 void bench_prediction(const Bench& bench) {
-  const Runner runner(bench);
+  const Runner runner(bench, "cloudsc", bench.options.input);
   if (Machine(builtin_codelets(), runner.options(1, 1)).platform.devices.front().curves.empty())
     fmt::print(
         "  These are first estimates. The targets hold after 'taskrun calibrate cloudsc'.\n");
@@ -129,7 +74,7 @@ void bench_prediction(const Bench& bench) {
 }
 
 void bench_metering(const Bench& bench) {
-  const Runner runner(bench);
+  const Runner runner(bench, "cloudsc", bench.options.input);
   JobOptions options = runner.options(4096, 6000, bench.device.name);
   std::array<std::vector<double>, 2> seconds;
   for (int run = 0; run < 6; ++run) {

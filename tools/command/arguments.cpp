@@ -75,6 +75,18 @@ void add_graph_options(CLI::App& app, GraphOptions& options) {
          },
          "default: double")
       ->type_name("single|double");
+  ProblemSettings& settings = options.job.settings;
+  as_list(app.add_option("--outputs", settings.outputs,
+                         "these buffers only, temporaries too; default: the graph's outputs"),
+          "LIST");
+  const CLI::Validator a_step = CLI::Range(std::int64_t{1}, std::int64_t{1} << 53).description("");
+  as_list(app.add_option("--output-steps", settings.output_steps,
+                         "also write the outputs after these steps"),
+          "LIST")
+      ->check(a_step);
+  app.add_option("--output-every", settings.output_every, "also write them after every Nth step")
+      ->check(a_step)
+      ->type_name("N");
 }
 
 void add_platform_option(CLI::App& app, std::string& platform, const std::string& otherwise) {

@@ -46,6 +46,7 @@ void describe(const Codelet& codelet) {
   if (!codelet.replaces.empty()) fmt::print("Replaces: {}\n", fmt::join(codelet.replaces, ", "));
   Rows rows;
   for (const Port& port : codelet.ports) {
+    if (port.is_scratch) continue;
     const std::string shape = !port.dimensions ? "any shape"
                               : port.dimensions->empty()
                                   ? "a scalar"
@@ -77,8 +78,9 @@ void describe(const Graph& graph) {
                     parameter.help + (renamed ? " (" + parameter.dataset + " in files)" : "")});
   }
   for (const Buffer& buffer : graph.buffers) {
-    const std::vector<std::string> row{buffer.dataset, graph.shape_text(buffer.dimensions),
-                                       buffer.unit, buffer.description};
+    const std::vector<std::string> row{
+        buffer.dataset, graph.shape_text(buffer.file_dimensions()), buffer.unit,
+        buffer.description + (buffer.may_be_absent ? " (optional)" : "")};
     if (buffer.is_input) inputs.push_back(row);
     if (buffer.is_output) outputs.push_back(row);
   }

@@ -1,6 +1,9 @@
 // plan and simulate. Neither starts StarPU.
+#include <fmt/format.h>
+
 #include <cmath>
 
+#include "scheduler/chains.hpp"
 #include "scheduler/explain.hpp"
 #include "scheduler/plan_file.hpp"
 #include "tools/command/loaded_graph.hpp"
@@ -33,11 +36,41 @@ void print_explanations(const PlannedJob& job) {
               rows);
 }
 
+// Such as "fill, 6 x (copy, axpy)". Long runs lose their middle.
+std::string steps_text(const Problem& problem, const std::vector<Step>& steps) {
+  constexpr size_t most_named = 4;
+  std::vector<std::string> parts;
+  for (size_t index = 0; index < steps.size(); ++index) {
+    if (steps.size() > most_named && index == 1) {
+      index = steps.size() - most_named + 2;
+      parts.push_back(fmt::format("{} more", index - 1));
+    }
+    const Step step = steps[index];
+    parts.push_back(step.is_loop()
+                        ? fmt::format("{} x ({})", problem.loops[step.index].count,
+                                      steps_text(problem, problem.loops[step.index].steps))
+                        : problem.tasks[step.index].codelet->name);
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+void print_chains(const PlannedJob& job) {
+  if (job.plan.chains.empty()) return;
+  Rows rows{{"temporaries", "held in", "in place of", "traffic saved", "tasks"}};
+  for (const Chain& chain : job.plan.chains) {
+    const ChainSavings savings = savings_of(job.problem, job.platform, job.plan, chain);
+    rows.push_back({std::to_string(chain.rooms.size()), bytes_text(savings.held_bytes),
+                    bytes_text(savings.stored_bytes), bytes_text(savings.traffic_bytes),
+                    steps_text(job.problem, chain.steps)});
+  }
+  print_table("\nChains, and what each pass keeps out of host memory and off the links", rows);
+}
+
 void print_shape(const PlannedJob& job) {
   const Plan& plan = job.plan;
   std::int64_t segments = 0;
   for (const Stage& stage : plan.stages) segments += std::ssize(stage.segments);
-  fmt::print("{:<11}{} in {}\n", "chained", counted(segments, "segment"),
+  fmt::print("{:<11}{} in {}\n", "staged", counted(segments, "segment"),
              counted(std::ssize(plan.stages), "stage"));
   for (size_t index = 0; index < job.problem.dimensions.size(); ++index)
     if (const Tiling& tiling = plan.placement.tilings[index]; tiling.tiles() > 1)
@@ -74,6 +107,7 @@ ExitStatus predict(const RunOptions& options, bool explains) {
   fmt::print("{}", summary_table(summary));
   if (explains) {
     print_shape(job);
+    print_chains(job);
     print_explanations(job);
   }
   std::fflush(stdout);

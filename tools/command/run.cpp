@@ -27,6 +27,8 @@ struct Results {
   Results(const RunOptions& options, const Problem& problem, std::vector<std::string>& in_use) {
     if (!options.reference.empty())
       in_use.push_back(reference.emplace(options.reference, problem).path());
+    if (!problem.recorded.empty() && options.output.empty())
+      throw InputError("--output-steps and --output-every need --output FILE");
     refuse_overwriting(options.output, in_use);
     in_use.push_back(options.output);
     if (!options.output.empty()) output.emplace(options.output, problem);
@@ -46,12 +48,18 @@ void execute(const LoadedGraph& loaded, const Results& results, Clock::time_poin
   loaded.fill(execution);
   summary.setup_seconds = seconds_since(start);
 
-  summary.report = execution.run([&](double fraction) { progress.show_fraction(fraction); });
-
-  const Clock::time_point ran = Clock::now();
-  progress.show("writing and comparing");
-  require_finite_outputs(execution);
-  if (results.output) results.output->write(execution);
+  Clock::time_point ran;
+  const auto run = [&](const Execution::Scribe& scribe) {
+    summary.report =
+        execution.run([&](double fraction) { progress.show_fraction(fraction); }, scribe);
+    ran = Clock::now();
+    progress.show("writing and comparing");
+    require_finite_outputs(execution);
+  };
+  if (results.output)
+    results.output->write(execution, run);
+  else
+    run({});
   if (results.reference) summary.comparisons = results.reference->compare(execution);
   summary.output_seconds = seconds_since(ran);
 }

@@ -1,0 +1,9 @@
+// The update on a CPU. Compiled once for each instruction set.
+#include "codelets/physics/update.hpp"
+#include "devices/cpu/columns_simd.hpp"
+
+namespace taskrun {
+
+TASKRUN_COLUMNS_ON_CPU(physics::Update);
+
+}  // namespace taskrun
