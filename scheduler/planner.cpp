@@ -134,7 +134,8 @@ class Planner {
   [[nodiscard]] bool dag_could_win(const Brief& brief, const Usage& usage) const {
     bool has_choice = brief.goal.deadline.has_value();  // one CPU alone has none of order or place
     for (int device = 1; device < brief.devices(); ++device) has_choice |= brief.is_on_duty(device);
-    if (!has_choice) return false;
+    if (!has_choice || (best_ && usage.tasks.size() > 1 && teams_suffice(brief, usage)))
+      return false;
     return !best_ || best_->plan.predicted.seconds > least_task_share_of_overhead *
                                                          platform_.devices.front().segment_seconds *
                                                          static_cast<double>(usage.tasks.size());

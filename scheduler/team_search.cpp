@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "scheduler/footprint.hpp"
 #include "scheduler/teams.hpp"
 
 namespace taskrun {
@@ -175,6 +176,41 @@ class TeamSearch {
 
 void try_teams(const Brief& brief, const Usage& usage, const Trial& trial) {
   TeamSearch(brief, usage, trial).run();
+}
+
+bool teams_suffice(const Brief& brief, const Usage& usage) {
+  constexpr double weak_helpers = 0.3;  // their speed together, against the fastest
+  const double margin = brief.platform.split_margin;
+  if (margin == 0 || brief.goal.objective != Objective::time || brief.goal.power_cap) return false;
+  Footprint footprint;
+  std::vector<double> alone(brief.devices());
+  double each_at_its_best = 0;
+  for (const auto& entry : usage.tasks) {
+    const Task& task = brief.problem.tasks[entry.first];
+    if (task.codelet->records) continue;
+    if (task.dimension < 0 ||
+        task.dimension != brief.problem.tasks[usage.tasks.front().first].dimension)
+      return false;
+    footprint.add(brief.problem, task);
+    double least = INFINITY;
+    for (int device = 0; device < brief.devices(); ++device) {
+      double seconds = INFINITY;
+      brief.for_each_variant(task, device, [&](int variant) {
+        seconds =
+            std::min(seconds, entry.second * estimate(task, variant, brief.platform.devices[device],
+                                                      {brief.problem.precision})
+                                                 .seconds);
+      });
+      alone[device] += seconds;
+      least = std::min(least, seconds);
+    }
+    each_at_its_best += least;
+  }
+  const double fastest = *std::min_element(alone.begin(), alone.end());
+  double speed = 0;
+  for (const double seconds : alone) speed += fastest / seconds;
+  return !footprint.crosses_tiles() && speed < 1 + weak_helpers &&
+         each_at_its_best > (1 - margin) * fastest;
 }
 
 }  // namespace taskrun

@@ -58,6 +58,14 @@ void bench_planning(const Bench& bench) {
                cloudsc,
                {.settings = {{"columns=163840"}}, .platform = platform, .is_simulated = true}, 9),
            .target_seconds = 0.02});
+  for (const char* name : {"radiation", "physics"})
+    print({.name = fmt::format("plan {}, 163840 columns, 48 steps, for h100", name),
+           .seconds = planning_seconds(check_graph(GraphFile::open(name), builtin_codelets()),
+                                       {.settings = {{"columns=163840", "steps=48"}},
+                                        .platform = "h100",
+                                        .is_simulated = true},
+                                       9),
+           .target_seconds = 0.02});
   const Platform mixed = open_platform("study-mixed", builtin_codelets());
   for (const int tasks : {100, 1000, 10'000, 100'000}) {
     const auto file = std::make_shared<GraphFile>(
