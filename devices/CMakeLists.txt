@@ -11,13 +11,13 @@ target_compile_definitions(taskrun_devices
   PUBLIC ${has_isas} TASKRUN_NARROWEST_ISA=${narrowest} PRIVATE TASKRUN_BUILT_ISAS=Isa::${built})
 
 if(with_cuda)
-  target_sources(taskrun_devices PRIVATE cuda/cuda_device.cpp)
+  target_sources(taskrun_devices PRIVATE cuda/branches.cpp cuda/cuda_device.cpp)
   target_compile_definitions(taskrun_devices PUBLIC TASKRUN_CUDA)
   string(REGEX MATCHALL "[0-9]+" architectures "${CMAKE_CUDA_ARCHITECTURES}")
   list(SORT architectures COMPARE NATURAL)
   list(APPEND architectures 0) # for "native" and "all"
   list(GET architectures 0 oldest)
-  set_source_files_properties(cuda/cuda_device.cpp PROPERTIES
+  set_source_files_properties(cuda/branches.cpp cuda/cuda_device.cpp PROPERTIES
     COMPILE_DEFINITIONS TASKRUN_OLDEST_GPU=${oldest})
   target_link_libraries(taskrun_devices PUBLIC CUDA::cudart)
 else()

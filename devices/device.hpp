@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -22,6 +23,9 @@ struct BoundTask {
   BlockRange blocks;
   Cost cost;  // of these blocks
 };
+
+// For each of some launches, the earlier ones that it must follow.
+using Needs = std::vector<std::vector<int>>;
 
 class Replay {
  public:
@@ -47,6 +51,12 @@ class Device {
   virtual std::unique_ptr<Replay> record(std::span<const BoundTask> tasks) = 0;
   // A loop is unrolled until its replay holds about this many tasks.
   [[nodiscard]] virtual int tasks_per_replay() const { return 1; }
+
+  // For a kernel that is being recorded: calls `launch` for each, in order. A GPU then runs them
+  // side by side as far as their needs allow.
+  virtual void branch(const Needs& needs, const std::function<void(int)>& launch, Stream) const {
+    for (int index = 0; index < std::ssize(needs); ++index) launch(index);
+  }
 
   // Which of a CPU's threads is calling, from 0.
   [[nodiscard]] virtual int thread() const { return 0; }

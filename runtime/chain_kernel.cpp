@@ -1,5 +1,7 @@
 #include "runtime/chain_kernel.hpp"
 
+#include "scheduler/footprint.hpp"
+
 namespace taskrun {
 
 class ChainKernel::Builder {
@@ -11,23 +13,46 @@ class ChainKernel::Builder {
   ChainKernel& built;
   std::map<int, int> ports{};  // by buffer
 
-  std::vector<Member> members_of(const std::vector<Step>& steps) {
-    std::vector<Member> members;
-    for (const Step& step : steps) {
-      if (step.is_loop()) {
-        const Loop& loop = problem.loops[step.index];
-        members.push_back({.count = loop.count, .body = members_of(loop.steps)});
-        continue;
-      }
-      const Task& task = problem.tasks[step.index];
-      members.push_back({kernel_of(step.index)});
-      for (size_t i = 0; i < task.buffers.size(); ++i)
-        members.back().sources.push_back(source_of(task.buffers[i], task.codelet->port(i).access));
+  Member loop_of(const std::vector<Step>& steps, std::int64_t count) {
+    Member loop{.count = count};
+    for (size_t index = 0; index < steps.size(); ++index) {
+      const Step step = steps[index];
+      loop.body.push_back(
+          step.is_loop() ? loop_of(problem.loops[step.index].steps, problem.loops[step.index].count)
+                         : member_of(step.index));
+      if (!chain.branches) continue;
+      loop.needs.emplace_back();
+      for (size_t earlier = 0; earlier < index; ++earlier)
+        if (conflict(steps[earlier], step)) loop.needs.back().push_back(static_cast<int>(earlier));
     }
-    return members;
+    return loop;
   }
 
  private:
+  Member member_of(int index) {
+    const Task& task = problem.tasks[index];
+    Member member{kernel_of(index)};
+    for (size_t i = 0; i < task.buffers.size(); ++i)
+      member.sources.push_back(source_of(task.buffers[i], task.codelet->port(i).access));
+    return member;
+  }
+
+  [[nodiscard]] Footprint footprint_of(Step step) const {
+    Footprint footprint;
+    problem.for_each_task({step},
+                          [&](int task, double) { footprint.add(problem, problem.tasks[task]); });
+    return footprint;
+  }
+
+  [[nodiscard]] bool conflict(Step first, Step second) const {
+    const Footprint later = footprint_of(second);
+    const Footprint earlier = footprint_of(first);
+    for (const Use& one : earlier.uses())
+      for (const Use& other : later.uses())
+        if (one.buffer == other.buffer && (one.writes || other.writes)) return true;
+    return false;
+  }
+
   Source source_of(int buffer, Access access) {
     if (problem.buffers[buffer].is_absent) return {};
     if (const auto room = chain.rooms.find(buffer); room != chain.rooms.end())
@@ -46,7 +71,7 @@ ChainKernel::ChainKernel(const Problem& problem, const Plan& plan, const Chain& 
                          const Device& device, std::byte* rooms,
                          const std::function<const Kernel*(int)>& kernel_of)
     : device_(device), rooms_(rooms), block_bytes_(chain.block_bytes) {
-  members_ = Builder{problem, plan, chain, kernel_of, *this}.members_of(chain.steps);
+  all_ = Builder{problem, plan, chain, kernel_of, *this}.loop_of(chain.steps, 1);
   task_.dimension = chain.dimension;
   problem.for_each_task(chain.steps, [&](int index, double times) {
     const Cost& cost = problem.tasks[index].cost;
@@ -57,27 +82,31 @@ ChainKernel::ChainKernel(const Problem& problem, const Plan& plan, const Chain& 
 }
 
 void ChainKernel::run(void* const* data, BlockRange blocks, Stream stream) const {
-  if (device_.info().kind != DeviceKind::cpu) return pass(members_, data, rooms_, blocks, stream);
+  if (device_.info().kind != DeviceKind::cpu) return pass(all_, data, rooms_, blocks, stream);
   std::byte* const own_rooms = rooms_ + device_.thread() * block_bytes_;
   for (std::int64_t block = blocks.first; block < blocks.end; ++block)
-    pass(members_, data, own_rooms, {block, block + 1}, stream);
+    pass(all_, data, own_rooms, {block, block + 1}, stream);
 }
 
-void ChainKernel::pass(const std::vector<Member>& members, void* const* data, std::byte* rooms,
-                       BlockRange blocks, Stream stream) {
-  thread_local std::vector<void*> addresses;
-  for (const Member& member : members) {
-    for (std::int64_t iteration = 0; iteration < member.count; ++iteration)
-      pass(member.body, data, rooms, blocks, stream);
-    if (member.kernel == nullptr) continue;
-    addresses.clear();
-    for (const Source& source : member.sources)
-      addresses.push_back(source.port >= 0  ? data[source.port]
-                          : source.room < 0 ? nullptr
-                                            : rooms + source.room * blocks.size() -
-                                                  blocks.first * source.block_bytes);
-    member.kernel->run(addresses.data(), blocks, stream);
+void ChainKernel::pass(const Member& member, void* const* data, std::byte* rooms, BlockRange blocks,
+                       Stream stream) const {
+  for (std::int64_t iteration = 0; iteration < member.count; ++iteration) {
+    if (member.needs.empty())
+      for (const Member& inner : member.body) pass(inner, data, rooms, blocks, stream);
+    else
+      device_.branch(
+          member.needs, [&](int index) { pass(member.body[index], data, rooms, blocks, stream); },
+          stream);
   }
+  if (member.kernel == nullptr) return;
+  thread_local std::vector<void*> addresses;
+  addresses.clear();
+  for (const Source& source : member.sources)
+    addresses.push_back(source.port >= 0  ? data[source.port]
+                        : source.room < 0 ? nullptr
+                                          : rooms + source.room * blocks.size() -
+                                                blocks.first * source.block_bytes);
+  member.kernel->run(addresses.data(), blocks, stream);
 }
 
 }  // namespace taskrun

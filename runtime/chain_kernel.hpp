@@ -35,12 +35,13 @@ class ChainKernel : public Kernel {
     std::vector<Source> sources{};
     std::int64_t count = 0;
     std::vector<Member> body{};
+    Needs needs{};  // of the body, if it branches
   };
 
   class Builder;
 
-  static void pass(const std::vector<Member>& members, void* const* data, std::byte* rooms,
-                   BlockRange blocks, Stream stream);
+  void pass(const Member& member, void* const* data, std::byte* rooms, BlockRange blocks,
+            Stream stream) const;
 
   const Device& device_;
   std::byte* rooms_;
@@ -48,7 +49,7 @@ class ChainKernel : public Kernel {
   Codelet codelet_{.name = "chain"};
   Task task_{&codelet_};
   double tasks_ = 0;
-  std::vector<Member> members_;
+  Member all_;
 };
 
 }  // namespace taskrun

@@ -152,7 +152,8 @@ class Landlord {
     std::multimap<int, int> endings;
     for (const auto& [buffer, life] : lives_) endings.emplace(life.last, buffer);
     for (const int buffer : by_birth_) {
-      for (; endings.begin()->first < lives_.at(buffer).first; endings.erase(endings.begin()))
+      for (; !chain.branches && endings.begin()->first < lives_.at(buffer).first;
+           endings.erase(endings.begin()))
         vacate(chain.rooms.at(endings.begin()->second), bytes_of(endings.begin()->second));
       chain.rooms[buffer] = let(bytes_of(buffer));
       chain.block_bytes = std::max(chain.block_bytes, chain.rooms[buffer] + bytes_of(buffer));
@@ -220,13 +221,46 @@ class Landlord {
   std::map<std::int64_t, std::int64_t> vacant_{{0, std::numeric_limits<std::int64_t>::max()}};
 };
 
+// Where a tile leaves most of a GPU idle in some task, its tasks are long against the cost of a
+// branch, and memory is plentiful.
+bool gains_by_branches(const Problem& problem, const Platform& platform, const Plan& plan,
+                       const Chain& chain, const std::vector<bool>& is_kept) {
+  constexpr double least_mean_seconds = 20e-6;
+  constexpr double most_memory_share = 0.05;
+  constexpr int most_tasks = 64;
+  const std::vector<Segment>& segments = plan.stages[chain.stage].segments;
+  const DeviceInfo& device = platform.devices[segments.back().device];
+  if (device.kind != DeviceKind::cuda || plan.placement.streams[segments.back().device])
+    return false;
+  const double share =
+      plan.placement.tiling(chain.dimension).portion(problem.precision, segments.back().tile).share;
+  int tasks = 0;
+  double seconds = 0;
+  double bytes = 0;
+  bool leaves_room = false;
+  problem.for_each_task(chain.steps, [&](int index, double) {
+    const Task& task = problem.tasks[index];
+    ++tasks;
+    seconds += nominal_seconds(task.cost, device, share);
+    leaves_room |= share * task.cost.parallelism < 2 * device.saturation;
+    for (size_t i = 0; i < task.buffers.size(); ++i)
+      if (!is_kept[task.buffers[i]] && task.codelet->port(i).access == Access::write)
+        bytes += share * problem.bytes(task.buffers[i]);
+  });
+  return leaves_room && tasks > 1 && tasks <= most_tasks && seconds > tasks * least_mean_seconds &&
+         bytes < most_memory_share * static_cast<double>(device.memory_bytes);
+}
+
 }  // namespace
 
 void form_chains(const Problem& problem, const Platform& platform, Plan& plan) {
   plan.chain_of_task.assign(problem.tasks.size(), -1);
   if (!plan.placement.forms_chains) return;
   const std::vector<bool> is_kept = ChainFinder(problem, platform, plan).find();
-  for (Chain& chain : plan.chains) Landlord(problem, plan.placement, is_kept).house(chain);
+  for (Chain& chain : plan.chains) {
+    chain.branches = gains_by_branches(problem, platform, plan, chain, is_kept);
+    Landlord(problem, plan.placement, is_kept).house(chain);
+  }
   for (Stage& stage : plan.stages)
     std::erase_if(stage.uses, [&](const Use& use) { return !is_kept[use.buffer]; });
 }

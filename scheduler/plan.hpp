@@ -68,6 +68,7 @@ struct Chain {
   // By buffer. In bytes for one block; where several blocks go together, as many times that.
   std::map<int, std::int64_t> rooms{};
   std::int64_t block_bytes = 0;  // of all rooms
+  bool branches = false;         // on a GPU, independent tasks run side by side, and share no rooms
 };
 
 // A stage, or a loop whose iterations span several.

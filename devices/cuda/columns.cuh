@@ -33,7 +33,6 @@ constexpr int most_column_threads = sizeof(Real) == sizeof(double) ? 256 : 640;
 template <class Body, class Real>
 __global__ void __launch_bounds__(most_column_threads<Real>, 1)
     columns_kernel(const __grid_constant__ ColumnSweep<Body, Real> sweep) {
-  await_predecessor();
   const int column = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
   if (column >= sweep.columns) return;
   sweep_column(sweep, CudaMemory<Real>{sweep.block_width}, column / sweep.block_width,
@@ -48,7 +47,8 @@ void sweep_on_cuda(const ColumnSweep<Body, Real>& sweep, bool, Stream stream) {
   const std::int64_t processors = multiprocessors();
   const std::int64_t waves = divide_up(sweep.columns, processors * most_column_threads<Real>);
   const auto threads = static_cast<int>(warp * divide_up(sweep.columns, waves * processors * warp));
-  launch(columns_kernel<Body, Real>, divide_up(sweep.columns, threads), threads, stream, sweep);
+  launch<Start::afterwards>(columns_kernel<Body, Real>, divide_up(sweep.columns, threads), threads,
+                            stream, sweep);
 }
 
 }  // namespace taskrun

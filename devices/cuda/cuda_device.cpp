@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "devices/cuda/branches.hpp"
 #include "devices/cuda/check.hpp"
 #include "graphs/error.hpp"
 
@@ -88,6 +89,11 @@ class CudaDevice : public Device {
   std::unique_ptr<Replay> record(std::span<const BoundTask> tasks) override {
     select();
     return std::make_unique<GraphReplay>(tasks, own_stream_.get());
+  }
+
+  void branch(const Needs& needs, const std::function<void(int)>& launch,
+              Stream stream) const override {
+    capture_branches(needs, launch, stream);
   }
 
   [[nodiscard]] int tasks_per_replay() const override { return 500; }

@@ -26,7 +26,11 @@ inline int multiprocessors() {
   return count;
 }
 
-template <class... Parameters, class... Arguments>
+// Blocks that start early crowd onto the few multiprocessors with room, which costs a long kernel
+// more than the start saves.
+enum class Start { early, afterwards };
+
+template <Start start = Start::early, class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), std::int64_t blocks, int threads, Stream stream,
             const Arguments&... arguments) {
   // Only code compiled for Hopper has the wait.
@@ -41,7 +45,8 @@ void launch(void (*kernel)(Parameters...), std::int64_t blocks, int threads, Str
   config.blockDim = threads;
   config.stream = static_cast<cudaStream_t>(stream);
   config.attrs = &early;
-  config.numAttrs = compiled.ptxVersion >= 90 && CUDART_VERSION >= 12030 ? 1 : 0;
+  config.numAttrs =
+      start == Start::early && compiled.ptxVersion >= 90 && CUDART_VERSION >= 12030 ? 1 : 0;
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "to launch a kernel");
 }
 

@@ -42,7 +42,6 @@ __global__ void __launch_bounds__(32 * Body::most_workers,
     LeanCudaMath::fill_tables();
     __syncthreads();
   }
-  await_predecessor();
   const int first = static_cast<int>(blockIdx.x) * Crew::lanes;
   const int in_block = first % sweep.block_width;
   Body::template run<typename Crew::Number>(
@@ -54,8 +53,8 @@ template <class Body, class Real>
 void profiles_on_cuda(const ColumnSweep<Body, Real>& sweep, bool, Stream stream) {
   const std::int64_t groups = divide_up(sweep.columns, 32);
   const bool is_full = groups * Body::workers >= 4 * resident_warps<Body> * multiprocessors();
-  launch(profiles_kernel<Body, Real>, groups, 32 * (is_full ? Body::workers : Body::most_workers),
-         stream, sweep);
+  launch<Start::afterwards>(profiles_kernel<Body, Real>, groups,
+                            32 * (is_full ? Body::workers : Body::most_workers), stream, sweep);
 }
 
 }  // namespace taskrun

@@ -80,6 +80,20 @@ TEST(Chains, TakeInALoopUnlessItCouldNotBeStopped) {
   EXPECT_FALSE(is_stored(looping("1e9"), "b"));
 }
 
+TEST(Chains, BranchOnlyWhereTheyLeaveAGpuIdle) {
+  const Graph graph = check_graph(GraphFile::open("radiation"), catalog());
+  const auto chain_of = [&](const std::string& device, const std::string& columns) {
+    return on(device, make_problem(graph, catalog(), {{"columns=" + columns}}),
+              {{.block_width = 128, .tiles = 1}})
+        .plan.chains.at(0);
+  };
+  const Chain small = chain_of("cuda", "4096");
+  const Chain large = chain_of("cuda", "400000");
+  EXPECT_TRUE(small.branches);
+  EXPECT_FALSE(large.branches || chain_of("cpu", "4096").branches);
+  EXPECT_GT(small.block_bytes, 2 * large.block_bytes);
+}
+
 TEST(Pruning, DropsWhatNoOutputNeeds) {
   const std::string steps = task("fill", "y=a") + "steps { loop { count: '5'" +
                             task("near", "x=a y=b") + "rotate { buffers: ['a', 'b'] } } }" +
