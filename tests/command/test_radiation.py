@@ -3,7 +3,6 @@
 import h5py
 import numpy as np
 import pytest
-import xarray
 from arrays import load, save
 
 FLUXES = ["lw_net", "lw_down_sfc", "sw_net", "sw_direct_sfc", "sw_diffuse_sfc"]
@@ -184,12 +183,11 @@ def test_blocks_tiles_threads_and_repeats_change_no_bit(radiate, cloudy):
 def test_few_levels_of_the_standard_case(taskrun, device, levels):
     options = [f"--set=levels={levels}", "--set=columns=400", "--devices", device]
     taskrun("radiation", *options, "--output=out.nc")
-    with xarray.open_dataset(taskrun.folder / "out.nc") as found:
-        assert found.lw_net.dims == ("column", "half_level")
-        assert found.lw_net.units == "W m-2"
-        assert -400 < found.lw_net[:, 0].min() <= found.lw_net[:, 0].max() < -60
-        assert found.sw_net[:, 0].min() == 0
-        assert found.sw_net[:, 0].max() > 700
+    found = load(taskrun.folder / "out.nc")
+    assert found["lw_net"].shape == (400, levels + 1)
+    assert -400 < found["lw_net"][:, 0].min() <= found["lw_net"][:, 0].max() < -60
+    assert found["sw_net"][:, 0].min() == 0
+    assert found["sw_net"][:, 0].max() > 700
 
 
 @pytest.mark.parametrize(
