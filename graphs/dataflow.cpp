@@ -28,12 +28,15 @@ class Contents {
     for (size_t i = 0; i < task.buffers.size(); ++i) {
       const Port& port = task.codelet->port(i);
       const Buffer& buffer = problem_.buffers[task.buffers[i]];
+      if (buffer.may_be_absent && buffer.is_absent && port.access != Access::read)
+        refuse(task.place, "'{}' is absent, so no step can write it", buffer.name);
       if (buffer.is_absent && !port.is_optional)
         refuse(task.place, "{} cannot do without '{}', which is not given", task.codelet->name,
                buffer.name);
       if (!buffer.is_absent && port.access != Access::write && !filled(task.buffers[i]))
-        refuse(task.place, "{} reads buffer '{}' before anything has written it",
-               task.codelet->name, buffer.name);
+        refuse(task.place, "{} reads buffer '{}' before anything has written it{}",
+               task.codelet->name, buffer.name,
+               buffer.is_output ? "; if it is an input too, list it as one" : "");
     }
     for (size_t i = 0; i < task.buffers.size(); ++i)
       if (task.codelet->port(i).access != Access::read) fill(task.buffers[i]);
@@ -42,6 +45,11 @@ class Contents {
   // Without rotation one pass shows everything. With it, the states come round after a few.
   void follow(const Loop& loop) {
     if (loop.until >= 0) refuse_if_never_written(loop);
+    for (const std::vector<int>& rotation : loop.rotations)
+      for (const int buffer : rotation)
+        if (problem_.buffers[buffer].may_be_absent)
+          refuse(loop.place, "'{}' may be absent, so it cannot rotate",
+                 problem_.buffers[buffer].name);
     if (!rotates(loop)) {
       follow(loop.steps);
       return;

@@ -47,6 +47,9 @@ const std::string* nearest(std::string_view unknown, const std::vector<std::stri
 
 std::string suggestion(std::string_view unknown, const std::vector<std::string>& known) {
   constexpr size_t longest_list = 12;
+  for (const std::string& name : known)  // an included graph's names have a prefix
+    if (name.ends_with(fmt::format(".{}", unknown)))
+      return fmt::format("; did you mean '{}'?", name);
   if (const std::string* near =
           nearest(unknown, known, std::max<size_t>(1, (unknown.size() + 1) / 3)))
     return fmt::format("; did you mean '{}'?", *near);

@@ -28,6 +28,7 @@ struct Buffer {
   bool may_be_absent = false;  // an input that files need not have
   bool is_absent = false;      // in a problem: it has no storage, and its ports get null
   bool is_unread = false;      // in a problem: no output depends on what tasks write to it
+  bool is_private = false;     // to one task, whose port no buffer was bound to
   bool points_first = false;   // files have its last dimension first
   bool one_per_block = false;  // partial sums: an element for each block, not each point
   double double_tolerance = 1e-11;

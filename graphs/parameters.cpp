@@ -24,12 +24,8 @@ std::vector<int> find_settable(const Graph& graph, const std::string& name,
       known.push_back(parameter.dataset);
   }
   if (!found.empty()) return found;
-  // An included graph's parameter has a prefix.
-  const auto included = std::find_if(known.begin(), known.end(), [&](const std::string& full) {
-    return full.ends_with("." + name);
-  });
   throw InputError("{}: {} has no parameter '{}'{}", origin, graph.name, name,
-                   suggestion(included == known.end() ? name : *included, known));
+                   suggestion(name, known));
 }
 
 void take_assignments(const Graph& graph, const std::vector<std::string>& assignments,
@@ -77,10 +73,6 @@ std::string missing(const Graph& graph, const InputFacts& inputs, const std::str
 }
 
 void take_from_files(const Graph& graph, const InputFacts& inputs, Given& given) {
-  for (const Buffer& buffer : graph.buffers)
-    if (buffer.is_input && !buffer.may_be_absent && !inputs.shape(buffer.dataset))
-      throw InputError("{}", missing(graph, inputs, buffer.dataset));
-
   for (int dimension = 0; dimension < std::ssize(graph.dimensions); ++dimension) {
     const auto parameter = graph.dimensions[dimension].size.bare_parameter();
     if (!parameter || !graph.parameters[*parameter].settable) continue;
@@ -126,6 +118,13 @@ std::string violation(double value, ValueType type, const Range& range) {
   if (value < range.min) return fmt::format("must be at least {}", range.min);
   if (value > range.max) return fmt::format("must be at most {}", range.max);
   return "";
+}
+
+void require_datasets(const Graph& graph, const std::vector<Buffer>& buffers,
+                      const InputFacts& inputs) {
+  for (const Buffer& buffer : buffers)
+    if (buffer.is_input && !inputs.shape(buffer.dataset))
+      throw InputError("{}", missing(graph, inputs, buffer.dataset));
 }
 
 ParameterValues evaluate_parameters(const Graph& graph, const std::vector<std::string>& assignments,

@@ -44,6 +44,10 @@ struct ParameterValues {
 ParameterValues evaluate_parameters(const Graph& graph, const std::vector<std::string>& assignments,
                                     const InputFacts* inputs);
 
+// Refuses files that lack one of the inputs among `buffers`.
+void require_datasets(const Graph& graph, const std::vector<Buffer>& buffers,
+                      const InputFacts& inputs);
+
 // What is wrong with a value, such as "must be at least 1", or nothing.
 std::string violation(double value, ValueType type, const Range& range);
 

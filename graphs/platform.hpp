@@ -124,10 +124,10 @@ struct Platform {
   std::string description{};
   std::string why_no_gpu{};  // if one was looked for in vain
 
-  void attach(DeviceInfo device, Link link) {
+  void attach(DeviceInfo device, const Link& link) {
     device.link = static_cast<int>(links.size());
     devices.push_back(std::move(device));
-    links.push_back(std::move(link));
+    links.push_back(link);
   }
 
   [[nodiscard]] std::string title() const {

@@ -5,6 +5,38 @@
 namespace taskrun {
 namespace {
 
+// Included graphs' cases fill what a later case fills again, and what the steps compute.
+void prune_standard_case(Problem& problem) {
+  std::vector<bool> is_wanted;
+  is_wanted.reserve(problem.buffers.size());
+  for (const Buffer& buffer : problem.buffers) is_wanted.push_back(buffer.is_input);
+  std::vector<Step> kept;
+  for (size_t index = problem.standard_case.size(); index-- > 0;) {
+    Task& task = problem.tasks[problem.standard_case[index].index];
+    bool is_needed = false;
+    for (size_t i = 0; i < task.buffers.size(); ++i) {
+      const Port& port = task.codelet->port(i);
+      if (port.access == Access::read) continue;
+      const int buffer = task.buffers[i];
+      is_needed |= is_wanted[buffer];
+      if (!is_wanted[buffer] && port.is_optional) {
+        const Buffer& model = problem.buffers[buffer];
+        task.buffers[i] = static_cast<int>(problem.buffers.size());
+        problem.buffers.push_back({.name = model.name,
+                                   .dimensions = model.dimensions,
+                                   .type = model.type,
+                                   .is_absent = true});
+      }
+      is_wanted[buffer] = false;
+    }
+    if (!is_needed) continue;
+    for (size_t i = 0; i < task.buffers.size(); ++i)
+      if (task.codelet->port(i).access != Access::write) is_wanted[task.buffers[i]] = true;
+    kept.push_back(problem.standard_case[index]);
+  }
+  problem.standard_case.assign(kept.rbegin(), kept.rend());
+}
+
 class Pruner {
  public:
   explicit Pruner(Problem& problem)
@@ -17,7 +49,10 @@ class Pruner {
   void prune() {
     find_what_is_needed();
     drop_from(problem_.steps);
-    for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)
+    for (int buffer = 0; buffer < std::ssize(is_read_); ++buffer)
+      problem_.buffers[buffer].is_input &= is_read_[buffer];
+    prune_standard_case(problem_);
+    for (int buffer = 0; buffer < std::ssize(is_read_); ++buffer)
       if (!is_read_[buffer] && !writers_[buffer].empty()) mark_unread(buffer);
     const auto is_absent = [this](int buffer) { return problem_.buffers[buffer].is_absent; };
     for (Task& task : problem_.tasks)
@@ -82,7 +117,7 @@ class Pruner {
     Buffer& buffer = problem_.buffers[index];
     const auto can_go = [this](Writer writer) { return writer.can_skip || !is_kept_[writer.task]; };
     buffer.is_unread = true;
-    buffer.is_absent = !buffer.is_input && !is_in_standard_case(index) &&
+    buffer.is_absent = !is_in_standard_case(index) &&
                        std::all_of(writers_[index].begin(), writers_[index].end(), can_go);
   }
 
@@ -101,43 +136,8 @@ class Pruner {
   std::vector<int> pending_;
 };
 
-// Included graphs' cases fill what a later case fills again, and what the steps compute.
-void prune_standard_case(Problem& problem) {
-  std::vector<bool> is_wanted;
-  is_wanted.reserve(problem.buffers.size());
-  for (const Buffer& buffer : problem.buffers) is_wanted.push_back(buffer.is_input);
-  std::vector<Step> kept;
-  for (size_t index = problem.standard_case.size(); index-- > 0;) {
-    Task& task = problem.tasks[problem.standard_case[index].index];
-    bool is_needed = false;
-    for (size_t i = 0; i < task.buffers.size(); ++i) {
-      const Port& port = task.codelet->port(i);
-      if (port.access == Access::read) continue;
-      const int buffer = task.buffers[i];
-      is_needed |= is_wanted[buffer];
-      if (!is_wanted[buffer] && port.is_optional) {
-        const Buffer& model = problem.buffers[buffer];
-        task.buffers[i] = static_cast<int>(problem.buffers.size());
-        problem.buffers.push_back({.name = model.name,
-                                   .dimensions = model.dimensions,
-                                   .type = model.type,
-                                   .is_absent = true});
-      }
-      is_wanted[buffer] = false;
-    }
-    if (!is_needed) continue;
-    for (size_t i = 0; i < task.buffers.size(); ++i)
-      if (task.codelet->port(i).access != Access::write) is_wanted[task.buffers[i]] = true;
-    kept.push_back(problem.standard_case[index]);
-  }
-  problem.standard_case.assign(kept.rbegin(), kept.rend());
-}
-
 }  // namespace
 
-void prune(Problem& problem) {
-  prune_standard_case(problem);
-  Pruner(problem).prune();
-}
+void prune(Problem& problem) { Pruner(problem).prune(); }
 
 }  // namespace taskrun

@@ -1,4 +1,4 @@
-// Leaves out the tasks and buffers that no output depends on.
+// Leaves out the tasks, inputs and other buffers that no output depends on.
 #pragma once
 
 #include "graphs/problem.hpp"

@@ -181,7 +181,9 @@ class Sizer {
     for (const Step& step : graph_.steps) {
       const auto count =
           step.is_loop() ? graph_.loops[step.index].count.bare_parameter() : std::nullopt;
-      if (count && graph_.parameters[*count].name == "steps" && graph_.loops[step.index].until < 0)
+      if (!count || graph_.loops[step.index].until >= 0) continue;
+      const std::string& name = graph_.parameters[*count].name;  // an included graph's has a prefix
+      if (name == "steps" || (name.ends_with(".steps") && time_loop_ == nullptr))
         time_loop_ = &graph_.loops[step.index];
     }
     if (time_loop_ == nullptr)
@@ -246,11 +248,16 @@ void choose_outputs(const std::vector<std::string>& names, Problem& problem) {
   for (Buffer& buffer : problem.buffers) buffer.is_output = false;
   std::set<std::string_view> datasets;
   for (const std::string& name : names) {
-    const auto found = std::find_if(problem.buffers.begin(), problem.buffers.end(),
-                                    [&](const Buffer& buffer) { return buffer.name == name; });
-    if (found == problem.buffers.end())
+    const auto found = std::find_if(
+        problem.buffers.begin(), problem.buffers.end(),
+        [&](const Buffer& buffer) { return buffer.name == name && !buffer.is_private; });
+    if (found == problem.buffers.end()) {
+      std::vector<std::string> known;
+      for (const Buffer& buffer : problem.buffers)
+        if (!buffer.is_private) known.push_back(buffer.name);
       throw InputError("--outputs: {} has no buffer '{}'{}", problem.name, name,
-                       suggestion(name, names_of(problem.buffers)));
+                       suggestion(name, known));
+    }
     if (!std::exchange(found->is_output, true) && !datasets.insert(found->dataset).second)
       throw InputError("--outputs: a file would have two datasets named '{}'", found->dataset);
   }
@@ -289,6 +296,7 @@ Problem make_problem(const Graph& graph, const Catalog& catalog, const ProblemSe
   sizer.add_program();
   check_dataflow(problem);
   prune(problem);
+  if (settings.inputs != nullptr) require_datasets(graph, problem.buffers, *settings.inputs);
   return problem;
 }
 

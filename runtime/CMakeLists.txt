@@ -1,5 +1,5 @@
 taskrun_layer(runtime cache_folder.cpp chain_kernel.cpp cost_cache.cpp engine.cpp execution.cpp
-  finite.cpp free_memory.cpp job.cpp metering.cpp recorder.cpp report.cpp script.cpp starpu_session.cpp workspace.cpp
+  free_memory.cpp job.cpp metering.cpp recorder.cpp report.cpp script.cpp soundness.cpp starpu_session.cpp workspace.cpp
   calibration/calibrate.cpp calibration/curves.cpp calibration/overheads.cpp calibration/probe.cpp
   files/encoding.cpp files/array_file.cpp files/atomic_file.cpp files/classic_netcdf_file.cpp
   files/hdf5_file.cpp files/inputs.cpp files/matched_dataset.cpp files/output.cpp files/reference.cpp

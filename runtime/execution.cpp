@@ -281,6 +281,10 @@ void Execution::wait_until_pending(size_t at_most) {
 }
 
 HostView Execution::on_host(int buffer, Access access) {
+  if (!plan().storage[buffer].slabs[host_memory].exists())
+    throw RunError(
+        "'{}' has no host memory, since it is neither an output nor an input that one needs",
+        problem().buffers[buffer].name);
   const Engine::Awake awake(engine());
   itinerary_.take_on_host(buffer, access, naming_, sink_);
   engine().wait_for_all();

@@ -96,7 +96,8 @@ std::vector<Refinement> observe(const Decision& decision, int device, double bus
   const DeviceInfo& info = decision.platform.devices[device];
   const double predicted = decision.plan.predicted.devices[device].busy_seconds;
   if (std::min(predicted * plausible_ratio, busy_seconds) < shortest_observed_seconds ||
-      placement.manner == Manner::dynamic || !problem.counts_are_exact())
+      placement.manner == Manner::dynamic || !problem.counts_are_exact() ||
+      !problem.recorded.empty())
     return {};
 
   std::map<const Codelet*, double> seconds;

@@ -58,6 +58,7 @@ class TeamSearch {
     int tiles;
     double load;
     double joules;  // above idle
+    double stretch;
   };
 
   std::optional<Prediction> attempt(const Team& team) {
@@ -76,7 +77,7 @@ class TeamSearch {
         is_essential ? trial_(place_on({{{device}}}, brief_, usage_)) : attempt({{{device}}});
     const auto twin = std::find_if(solos_.begin(), solos_.end(), is_twin);
     if (twin != solos_.end())
-      return solos_.push_back({device, twin->tiles, twin->load, twin->joules});
+      return solos_.push_back({device, twin->tiles, twin->load, twin->joules, twin->stretch});
 
     const double largest = std::reduce(usage_.bytes_along.begin(), usage_.bytes_along.end(), 0.0,
                                        [](double a, double b) { return std::max(a, b); });
@@ -90,9 +91,27 @@ class TeamSearch {
       best = tiled;
       best_tiles = tiles;
     }
+    const double stretch = best && info.own_memory ? stretch_tiles(device, *best) : 1;
     if (best && best->devices[device].busy_seconds > 0)
-      solos_.push_back(
-          {device, best_tiles, load_of(best->devices[device]), best->devices[device].joules});
+      solos_.push_back({device, best_tiles, load_of(best->devices[device]),
+                        best->devices[device].joules, stretch});
+  }
+
+  // Only a plan tells how little room the temporaries of chains take.
+  double stretch_tiles(int device, Prediction& best) {
+    constexpr double step = 1.25;
+    constexpr double most = 30;
+    double chosen = 1;
+    if (brief_.options.tiles > 0 || !place_on({{{device}}}, brief_, usage_).streams[device])
+      return chosen;
+    for (int trial = 1; std::pow(step, trial) < most; ++trial) {
+      const std::optional<Prediction> larger = attempt({{{device, 1, 1, std::pow(step, trial)}}});
+      if (!larger) break;
+      if (!brief_.goal.prefers(*larger, best)) continue;
+      best = *larger;
+      chosen = std::pow(step, trial);
+    }
+    return chosen;
   }
 
   void try_growing_teams(double Solo::*merit, bool to_deadline) {
@@ -125,7 +144,8 @@ class TeamSearch {
       for (size_t i = 0; i < members.size(); ++i)
         team.members.push_back(
             {members[i].device, weights[i],
-             static_cast<int>(std::ceil(members[i].tiles * std::sqrt(weights[i])))});
+             static_cast<int>(std::ceil(members[i].tiles * std::sqrt(weights[i]))),
+             members[i].stretch});
       const std::optional<Prediction> predicted = attempt(team);
       if (!predicted) return;
       double change = 0;

@@ -89,8 +89,12 @@ class TeamPlacer {
     const DeviceInfo& info = brief_.platform.devices[device];
     if (!info.own_memory) return false;
     double weight = 0;
-    for (const Team::Member& member : team_.members)
-      weight += member.device == device ? member.weight : 0;
+    double stretch = 1;
+    for (const Team::Member& member : team_.members) {
+      if (member.device != device) continue;
+      weight = member.weight;
+      stretch = member.stretch;
+    }
     std::vector<double> share(problem_.buffers.size());
     for (const auto& entry : usage_.tasks) {
       const int loner = device_of_task_[entry.first];
@@ -109,8 +113,9 @@ class TeamPlacer {
     const auto room = static_cast<double>(info.memory_bytes);
     if (held <= room) return false;
     constexpr double least = 1.0 / (1 << 16);
-    largest_tile_ = std::clamp(usable_share_when_streaming * room / (streaming_slots * touched),
-                               least, largest_tile_);
+    largest_tile_ =
+        std::clamp(stretch * usable_share_when_streaming * room / (streaming_slots * touched),
+                   least, largest_tile_);
     return true;
   }
 

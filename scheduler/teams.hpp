@@ -9,8 +9,9 @@ namespace taskrun {
 struct Team {
   struct Member {
     int device;
-    double weight = 1;  // its part of each dimension; together they make 1
-    int tiles = 1;      // more if it must stream
+    double weight = 1;   // its part of each dimension; together they make 1
+    int tiles = 1;       // more if it must stream
+    double stretch = 1;  // of the tiles that stream, beyond what would fit without chains
   };
 
   std::vector<Member> members;

@@ -16,7 +16,7 @@ Port describe(Field field) {
   const Shape layers{"level", "column"};
   const Shape interfaces{"half_level", "column"};
   const Shape by_region{"region", "level", "column"};
-  const Shape pairs{"level", "level", "column"};
+  const Shape pairs{"level", "lower_level", "column"};
   const Shape columns{"column"};
   const std::string mass = "kg kg-1";
   const std::string flux = "W m-2";
@@ -33,7 +33,7 @@ Port describe(Field field) {
       {pressure, port("p", layers, "Pa", "pressure", {above_zero, true})},
       {thickness, port("dp", layers, "Pa", "thickness", {above_zero})},
       {temperature, port("T", layers, "K", "temperature", {above_zero})},
-      {humidity, port("q", layers, mass, "specific humidity")},
+      {humidity, port("q", layers, mass, "specific humidity", {{.max = about_a_fraction.max}})},
       {gas_constant, port("R", layers, specific, "gas constant of the moist air", {above_zero})},
       {heat_capacity, port("cp", layers, specific, "heat capacity of the moist air", {above_zero})},
       {carbon_dioxide_ratio, port("co2", layers, mass, "carbon dioxide in dry air")},
@@ -114,8 +114,9 @@ Signature signature_of(std::initializer_list<Field> reads, std::initializer_list
 }
 
 std::vector<FixedSize> fixed_sizes(int slots) {
-  return {{"half_level", "level", 1}, {"region", "", regions}, {"aerosol_type", "", aerosol_types},
-          {"lw_part", "", parts},     {"species", "", 5},      {slots_dimension(slots), "", slots}};
+  return {{"half_level", "level", 1},          {"lower_level", "level", 0}, {"region", "", regions},
+          {"aerosol_type", "", aerosol_types}, {"lw_part", "", parts},      {"species", "", 5},
+          {slots_dimension(slots), "", slots}};
 }
 
 }  // namespace taskrun::radiation

@@ -12,6 +12,9 @@
 namespace taskrun {
 namespace {
 
+constexpr const char* step_name = "output_step";
+constexpr const char* record_suffix = "_at_step";
+
 double record_bytes(const Problem& problem) {
   double bytes = 0;
   for (const int buffer : problem.recorded) bytes += problem.bytes(buffer);
@@ -77,13 +80,13 @@ class Writer {
     const std::vector<std::int64_t>& steps = problem_.output_steps;
     int dimension = 0;
     int coordinate = 0;
-    check(nc_def_dim(file_, "output_step", steps.size(), &dimension));
-    check(nc_def_var(file_, "output_step", NC_INT64, 1, &dimension, &coordinate));
+    check(nc_def_dim(file_, step_name, steps.size(), &dimension));
+    check(nc_def_var(file_, step_name, NC_INT64, 1, &dimension, &coordinate));
     put_text(coordinate, "long_name", "steps that are done");
     put_text(coordinate, "units", "1");
     std::map<int, int> variables;
     for (const int buffer : problem_.recorded)
-      variables[buffer] = define(buffer, "_at_step", {dimension});
+      variables[buffer] = define(buffer, record_suffix, {dimension});
     check(nc_put_var(file_, coordinate, steps.data()));
 
     constexpr double least_queue = 64e6;
@@ -173,6 +176,12 @@ OutputFile::OutputFile(const std::string& name, const Problem& problem)
   if (file_.is_stream() || !has_extension(name, {"", ".nc", ".nc4", ".netcdf", ".h5", ".hdf5"}))
     throw InputError("{}: the output is NetCDF-4, so name a file that ends in .nc or .h5", name);
   if (output_bytes(problem) == 0) throw InputError("{}: the graph has no outputs to write", name);
+  for (const int recorded : problem.recorded)
+    for (const Buffer& other : problem.buffers)
+      if (other.is_output && (other.dataset == step_name ||
+                              other.dataset == problem.buffers[recorded].dataset + record_suffix))
+        throw InputError("{}: the output steps need the name '{}', which an output has", name,
+                         other.dataset);
 }
 
 void OutputFile::write(Execution& execution,

@@ -22,7 +22,8 @@ class Basic : public EveryDevice {
     StartedJob started(job);
     started.execution.fill_standard_case();  // the padding stays huge
     assign(started.execution.overwrite(buffer_named(job.problem, "x")), wave(points, std::sin));
-    assign(started.execution.overwrite(buffer_named(job.problem, "y")), wave(points, std::cos));
+    if (const int y = buffer_named(job.problem, "y"); job.problem.buffers[y].is_input)
+      assign(started.execution.overwrite(y), wave(points, std::cos));
     started.execution.run();
     return values_of(started.execution.read(buffer_named(job.problem, output)));
   }

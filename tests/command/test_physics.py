@@ -1,5 +1,7 @@
 """The physics time loop: its results, its water, its transfers and its output at chosen steps."""
 
+import re
+
 import numpy as np
 import pytest
 from arrays import load, save
@@ -42,6 +44,38 @@ def test_48_steps_stay_physical_and_close_the_water_budget(taskrun, device, data
     assert 0 <= found["PCLV"][:4].min() <= found["PCLV"].max() < 0.01
     assert 0 <= found["PA"].min() <= found["PA"].max() <= 1
     assert 0 <= found["precipitation"].min() < 1 < found["precipitation"].max() < 20
+
+
+@pytest.mark.parametrize("more", [[], ["--set=radiation_every=3"]])
+def test_three_days_at_the_files_own_step_stay_physical(taskrun, data, more):
+    options = ["--input", data / "input.h5", "--set=columns=32", "--set=steps=72", "--devices=cpu"]
+    found = physics(taskrun, *options, *more)
+    assert 130 < found["PT"].min() < found["PT"].max() < 320
+
+
+def test_a_state_that_blows_up_fails_and_keeps_its_steps(taskrun, edited_input):
+    def edit(file):
+        file["TENDENCY_TMP_T"][5, 0] = -0.03
+
+    options = ["--input", edited_input(edit), "--set=columns=2", "--set=steps=3", "--devices=cpu"]
+    result = taskrun.run("physics", *options, "--output-every=1", "--output=out.nc")
+    assert result.returncode == 1
+    assert "output 'PT' are not physical" in result.stderr
+    assert load(taskrun.folder / "out.nc")["PT_at_step"][0].min() > 100
+
+
+def test_streamed_tiles_use_the_room_that_chains_leave(taskrun):
+    options = ["--set=columns=163840", "--set=steps=48", "--platform=h100", "--devices=cuda"]
+    plan = taskrun("plan", "physics", *options, "--gpu-memory=1.2GB")
+    size, unit = re.search(r"memory +(\S+) (\S+) on cuda0, streamed", plan).groups()
+    assert 600 < float(size) * (1000 if unit == "GB" else 1) <= 1200
+
+
+def test_an_including_graph_has_the_loops_output_steps(taskrun):
+    text = 'inputs: "PT" outputs: "PT" steps { include { graph: "physics" } } format_version: 1'
+    sizes = ["--set=physics.columns=40", "--set=physics.levels=9"]
+    taskrun(taskrun.write("own.txtpb", text), *sizes, "--output-every=4", "--output=out.nc")
+    assert load(taskrun.folder / "out.nc")["PT_at_step"].shape == (2, 9, 40)
 
 
 def test_the_loop_is_radiation_then_cloudsc_then_the_update(taskrun, device, data):
@@ -90,8 +124,8 @@ def test_chained_and_unchained_give_the_same_bits(taskrun, device, precision):
 def test_split_and_streamed_runs_agree_with_the_gpu_alone(taskrun, gpu):
     options = ["--set=columns=6001", "--set=steps=9"]
     alone = physics(taskrun, *options, "--devices", gpu)
-    data_bytes = 6001 * 137 * 8 * 27
-    capped = [*options, "--devices", gpu, f"--gpu-memory={data_bytes // 4}"]
+    data_bytes = 6001 * 137 * 8 * 25
+    capped = [*options, "--devices", gpu, f"--gpu-memory={data_bytes / 4e9}GB"]
     assert "streamed" in taskrun("plan", "physics", *capped)
     assert_same(physics(taskrun, *capped), alone)
 
@@ -121,6 +155,7 @@ def test_each_input_and_output_crosses_the_link_once(taskrun, request, command):
         assert moved(report, "to") == 4096 * 8 * (60 * 8 + 2)
     report = taskrun.report(*start, *options, "--set=steps=48", "--outputs=precipitation")
     assert moved(report, "to") == 4096 * 8
+    assert report["columns_per_second"] * report["seconds"] == pytest.approx(4096 * 48)
 
 
 def test_temporaries_take_a_block_for_each_thread_on_a_cpu(taskrun):
@@ -129,7 +164,7 @@ def test_temporaries_take_a_block_for_each_thread_on_a_cpu(taskrun):
     assert "Chains, and what each pass keeps" in plan
     assert "cloudsc-budget" not in plan
     held = next(line.split() for line in plan.splitlines() if line.startswith("memory"))
-    inputs = 20000 * 137 * 8 * 27
+    inputs = 20000 * 137 * 8 * 25
     assert held[2] == "MB"
     assert inputs < float(held[1]) * 1e6 < 1.04 * inputs
 
@@ -167,6 +202,7 @@ def test_a_plan_with_output_steps_replays(taskrun, device):
         ("--output-every=9 --output=o.nc", "8 steps would give 0 outputs"),
         ("--output-every=0", "--output-every"),
         ("--outputs=precipitaton", "did you mean 'precipitation'?"),
+        ("--outputs=d_down", "did you mean 'radiation.d_down'?"),
         ("--set=radiation_every=0", "radiation_every is 0, but must be at least 1"),
     ],
 )

@@ -87,6 +87,12 @@ def test_the_exchange_is_the_sum_over_all_pairs(radiate, cloudy):
         np.testing.assert_allclose(found[column], through, rtol=0, atol=1e-10)
 
 
+def test_one_band_needs_only_its_own_inputs(radiate, cloudy):
+    inputs = {name: values for name, values in cloudy("input").items() if "albedo" not in name}
+    found = radiate(inputs, "--set=original=true", "--outputs=lw_net")
+    assert_within(found, cloudy("acraneb2"), ["lw_net"], 1e-6)
+
+
 def test_aerosols_from_a_second_group(taskrun, device, radiation_data, cloudy):
     file = radiation_data / "cloudy32.h5"
     options = ["--set=original=true", "--devices", device, "--outputs", ",".join(FLUXES)]

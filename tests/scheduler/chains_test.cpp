@@ -124,6 +124,11 @@ TEST(Pruning, RefusesAnAbsentInputThatATaskNeeds) {
                            task("copy", "x=x y=y");
   EXPECT_THAT(message_of<InputError>([&] { problem_of(text); }),
               HasSubstr("copy cannot do without 'x'"));
+  const std::string rotating =
+      "buffers { name: 'x' may_be_absent: true } inputs: 'x' outputs: 'y' steps { loop { count: "
+      "'2'" +
+      task("fill", "y=y") + "rotate { buffers: ['x', 'y'] } } }";
+  EXPECT_THAT(message_of<InputError>([&] { problem_of(rotating); }), HasSubstr("cannot rotate"));
 }
 
 }  // namespace

@@ -30,6 +30,16 @@ const CLI::Validator& finite_from_zero(bool may_be_zero) {
   return validators[may_be_zero ? 1 : 0];
 }
 
+std::map<std::string, double> byte_units() {
+  std::map<std::string, double> units{{"b", 1}};
+  int power = 0;
+  for (const std::string prefix : {"k", "m", "g", "t"}) {
+    units[prefix] = units[prefix + "b"] = std::pow(1000, ++power);
+    units[prefix + "i"] = units[prefix + "ib"] = std::pow(1024, power);
+  }
+  return units;
+}
+
 // An option that may be repeated, or hold a list with commas.
 CLI::Option* as_list(CLI::Option* option, const std::string& type) {
   return option->delimiter(',')->allow_extra_args(false)->type_name(type);
@@ -109,10 +119,14 @@ void add_setting_options(CLI::App& app, GraphOptions& options) {
       ->group(planning_group);
 
   const std::string group = overriding_group;
-  app.add_option("--gpu-memory", options.job.devices.gpu_bytes,
-                 "use at most this much of each GPU, such as 2GB")
-      ->transform(CLI::AsSizeValue(true).description(""))
-      ->check(CLI::PositiveNumber.description(""))
+  app.add_option_function<double>(
+         "--gpu-memory",
+         [&options](double bytes) {
+           options.job.devices.gpu_bytes = std::llround(std::clamp(bytes, 1.0, 1e18));
+         },
+         "use at most this much of each GPU, such as 1.5GB")
+      ->transform(CLI::AsNumberWithUnit(byte_units()).description(""))
+      ->check(finite_from_zero(false))
       ->type_name("SIZE")
       ->group(group);
   app.add_option("--tiles", options.job.planning.tiles, "cut each dimension into this many")

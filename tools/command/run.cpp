@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "runtime/files/output.hpp"
-#include "runtime/finite.hpp"
+#include "runtime/soundness.hpp"
 #include "tools/command/loaded_graph.hpp"
 #include "tools/command/progress.hpp"
 #include "tools/reports/report_files.hpp"
@@ -48,18 +48,21 @@ void execute(const LoadedGraph& loaded, const Results& results, Clock::time_poin
   loaded.fill(execution);
   summary.setup_seconds = seconds_since(start);
 
+  // The steps before a fault are worth keeping, and show where it began.
+  const bool records = !execution.problem().recorded.empty();
   Clock::time_point ran;
   const auto run = [&](const Execution::Scribe& scribe) {
     summary.report =
         execution.run([&](double fraction) { progress.show_fraction(fraction); }, scribe);
     ran = Clock::now();
     progress.show("writing and comparing");
-    require_finite_outputs(execution);
+    if (!records) require_sound_outputs(execution);
   };
   if (results.output)
     results.output->write(execution, run);
   else
     run({});
+  if (records) require_sound_outputs(execution);
   if (results.reference) summary.comparisons = results.reference->compare(execution);
   summary.output_seconds = seconds_since(ran);
 }

@@ -46,6 +46,20 @@ std::optional<double> slowdown_of(const Summary& summary, int device) {
   return std::nullopt;
 }
 
+// A mark that is too near to a labelled one shows its name only when pointed at.
+void label(Chart& chart, Point at, std::string_view name, std::string_view stroke,
+           std::vector<Point>& labelled) {
+  constexpr double width = 170;
+  constexpr double height = 14;
+  const bool is_at_the_edge = at.x + width > Chart::usual_width - Chart::legend_width;
+  const Point start = is_at_the_edge ? Point{at.x - width, at.y - 9} : Point{at.x + 9, at.y + 5};
+  for (const Point other : labelled)
+    if (std::abs(other.x - start.x) < width && std::abs(other.y - start.y) < height) return;
+  labelled.push_back(start);
+  chart.text({is_at_the_edge ? at.x : start.x, start.y}, name,
+             is_at_the_edge ? Svg::Anchor::end : Svg::Anchor::start, stroke);
+}
+
 }  // namespace
 
 std::string roofline_figure(const Summary& summary) {
@@ -70,6 +84,7 @@ std::string roofline_figure(const Summary& summary) {
 
   Chart chart(340, x, y);
   int roofed = -1;
+  std::vector<Point> labelled;
   for (const auto& [key, sum] : work) {
     const DeviceInfo& device = summary.job.platform.devices[key.first];
     const double peak = device.flops / 1e9;
@@ -93,8 +108,7 @@ std::string roofline_figure(const Summary& summary) {
     mark(rate, false);
     if (const std::optional<double> slowdown = slowdown_of(summary, key.first))
       mark(rate / *slowdown, true);
-    const Point at = chart.at(intensity, rate);
-    chart.text({at.x + 9, at.y + 5}, key.second, Svg::Anchor::start, colour(key.first));
+    label(chart, chart.at(intensity, rate), key.second, colour(key.first), labelled);
   }
   chart.dot(chart.add_to_legend("predicted"), "#888", false);
   if (!summary.report.is_simulated) chart.dot(chart.add_to_legend("measured"), "#888", true);

@@ -12,10 +12,13 @@ using Json = nlohmann::ordered_json;
 // Columns, times the passes that the busiest task makes over them. 0 if the graph has none.
 double columns_done(const Problem& problem) {
   double columns = 0;
-  problem.for_each_task(problem.steps, [&](int task, double times) {
-    const int dimension = problem.tasks[task].dimension;
-    if (dimension >= 0 && problem.dimensions[dimension].name == "column")
-      columns = std::max(columns, times * static_cast<double>(problem.dimensions[dimension].size));
+  std::map<std::pair<const void*, std::vector<int>>, double>
+      passes;  // a cut loop has copies of a task
+  problem.for_each_task(problem.steps, [&](int index, double times) {
+    const Task& task = problem.tasks[index];
+    if (task.dimension >= 0 && problem.dimensions[task.dimension].name == "column")
+      columns = std::max(columns, (passes[{task.place.part, task.buffers}] += times) *
+                                      static_cast<double>(problem.dimensions[task.dimension].size));
   });
   return problem.counts_are_exact() ? columns : 0;
 }

@@ -1,16 +1,22 @@
-#include "runtime/finite.hpp"
+#include "runtime/soundness.hpp"
 
 #include <atomic>
 #include <cmath>
 
 namespace taskrun {
 
-void require_finite_outputs(Execution& execution) {
+void require_sound_outputs(Execution& execution) {
   const Problem& problem = execution.problem();
   for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer) {
     if (!problem.buffers[buffer].is_output) continue;
     const HostView view = execution.read(buffer);
     const BlockLayout& layout = view.layout;
+    // A state that could not be read in again has blown up.
+    const Range range =
+        problem.buffers[buffer].is_input ? problem.buffers[buffer].rule.range : Range{};
+    const auto is_sound = [range](double value) {
+      return std::isfinite(value) && value >= range.min && value <= range.max;
+    };
     std::atomic<std::int64_t> faults = 0;
     execution.engine().host_cpu().parallel_for(layout.blocks(), [&](auto first, auto end) {
       std::int64_t found = 0;
@@ -19,14 +25,17 @@ void require_finite_outputs(Execution& execution) {
           const std::int64_t points =
               std::min(layout.width, layout.points - row / layout.rows * layout.width);
           for (std::int64_t point = 0; point < points; ++point)
-            found += std::isfinite(values[row * layout.width + point]) ? 0 : 1;
+            found += is_sound(values[row * layout.width + point]) ? 0 : 1;
         }
       });
       faults += found;
     });
     if (faults > 0)
-      throw RunError("{}: {} of the {} values of output '{}' are NaN or infinite", problem.name,
-                     faults.load(), layout.rows * layout.points, problem.buffers[buffer].name);
+      throw RunError("{}: {} of the {} values of output '{}' are {}", problem.name, faults.load(),
+                     layout.rows * layout.points, problem.buffers[buffer].name,
+                     std::isinf(range.min) && std::isinf(range.max)
+                         ? "NaN or infinite"
+                         : "not physical; the time step may be too long");
   }
 }
 
