@@ -1,5 +1,7 @@
 """Radiation against the original program, line-by-line fluxes and ecRad."""
 
+import json
+
 import h5py
 import numpy as np
 import pytest
@@ -183,6 +185,18 @@ def test_blocks_tiles_threads_and_repeats_change_no_bit(radiate, cloudy):
         many = radiate(inputs, *options, *more)
         for name in FLUXES:
             assert np.array_equal(many[name], few[name][np.arange(333) % 32]), name
+
+
+def test_a_long_chain_runs_in_slices_that_cover_every_column(taskrun, radiation_data):
+    file = radiation_data / "cloudy32.h5"
+    options = [f"--input={file}:/input", f"--reference={file}:/acraneb2", "--set=original=true"]
+    options += ["--outputs=lw_net", "--set=columns=8001", "--devices=cpu", "--threads=1"]
+    report = taskrun.report("radiation", *options, "--trace=trace.json")
+    assert report["reference"][0]["error"] < 1e-12
+    assert report["devices"][0]["tasks"] == 5
+    events = json.loads((taskrun.folder / "trace.json").read_text())["traceEvents"]
+    if report["predicted"]["seconds"] > 1:
+        assert sum(event["pid"] == 1 and event.get("dur", 0) > 1e4 for event in events) > 1
 
 
 @pytest.mark.parametrize("levels", [2, 3, 25])
