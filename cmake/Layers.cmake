@@ -7,7 +7,8 @@ endfunction()
 # Makes the current folder the library taskrun_NAME. Its headers are reached as NAME/header.hpp
 # through a link that only its users have on their path, so a wrong include fails to build.
 function(taskrun_layer name)
-  add_library(taskrun_${name} STATIC ${ARGN})
+  add_library(taskrun_${name} OBJECT ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY taskrun_objects taskrun_${name})
   set(view ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${view})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${name} SYMBOLIC)

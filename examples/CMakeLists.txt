@@ -1,3 +1,3 @@
 add_executable(own-policy own_policy.cpp)
-target_link_libraries(own-policy PRIVATE taskrun_tools)
+target_link_libraries(own-policy PRIVATE taskrun_internals)
 taskrun_warnings(own-policy)

@@ -7,6 +7,7 @@
 #include "graphs/dataflow.hpp"
 #include "runtime/free_memory.hpp"
 #include "runtime/stopwatch.hpp"
+#include "scheduler/audit.hpp"
 #include "scheduler/figures.hpp"
 #include "scheduler/plan_file.hpp"
 #include "scheduler/platform_file.hpp"
@@ -131,7 +132,9 @@ PlannedJob::PlannedJob(const Graph& graph, const Catalog& catalog, const JobOpti
   planning_seconds = seconds_of(
       [&] { static_cast<Decision&>(*this) = decide_job(graph, catalog, options, machine); });
   if (!options.is_simulated && !options.platform.empty()) require_kernels(*this);
-  if (!options.plan.empty()) drop_broken_promises(options.plan, *this);
+  if (options.plan.empty()) return;
+  drop_broken_promises(options.plan, *this);
+  audit(problem, platform, plan, goal);
 }
 
 void PlannedJob::learn_from(const Report& report) const {

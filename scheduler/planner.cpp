@@ -6,6 +6,7 @@
 #include <set>
 
 #include "scheduler/arrange.hpp"
+#include "scheduler/audit.hpp"
 #include "scheduler/fusion.hpp"
 #include "scheduler/power.hpp"
 #include "scheduler/team_search.hpp"
@@ -91,8 +92,8 @@ class Planner {
     if (!best_ && fault_) std::rethrow_exception(fault_);
     if (!best_)
       throw InputError(
-          "the policy '{}' finds no plan that the devices' memories hold; each buffer keeps its "
-          "room for the whole run",
+          "the policy '{}' finds no plan that the devices' memories hold; a buffer that passes "
+          "between segments keeps its room for the whole run",
           policy_.name);
     if (const double seconds = best_->plan.predicted.seconds; goal_.is_late(best_->plan.predicted))
       throw InputError(
@@ -258,7 +259,9 @@ Decision decide(Problem problem, const Catalog& catalog, const Platform& platfor
   bool is_fused = fused && planner.consider(*fused);
   if (!is_fused || has_measured_stages(problem, *fused, platform))
     is_fused = !planner.consider(problem) && is_fused;
-  return std::move(planner).finish(std::move(is_fused ? *fused : problem), is_fused);
+  Decision decision = std::move(planner).finish(std::move(is_fused ? *fused : problem), is_fused);
+  audit(decision.problem, decision.platform, decision.plan, decision.goal);
+  return decision;
 }
 
 std::pair<Plan, Platform> realise(const Problem& problem, const Platform& platform,

@@ -9,7 +9,7 @@ endif()
 set_source_files_properties(bench/peers.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 add_executable(taskrun main.cpp)
-target_link_libraries(taskrun PRIVATE taskrun_tools)
+target_link_libraries(taskrun PRIVATE taskrun_internals)
 taskrun_warnings(taskrun)
 install(TARGETS taskrun)
 

@@ -4,6 +4,7 @@
 #include <future>
 #include <thread>
 
+#include "scheduler/audit.hpp"
 #include "scheduler/teams.hpp"
 
 namespace taskrun {
@@ -23,7 +24,9 @@ Plan plan_on(const Problem& problem, const Platform& platform, int device, std::
   placement.forms_chains = false;
   for (int task = 0; task < std::ssize(variants); ++task)
     if (variants[task] != described_variant) placement.variants[{task, device}] = variants[task];
-  return make_plan(problem, platform, std::move(placement));
+  Plan plan = make_plan(problem, platform, std::move(placement));
+  audit(problem, platform, plan, goal);
+  return plan;
 }
 
 // A counter moves in steps, so each end of the interval is put on one.

@@ -70,6 +70,14 @@ def cache(tmp_path_factory, bus_cache, monkeypatch):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def audit_log(cache, monkeypatch):
+    """The independent checker sees every plan, and stops the program at a fault."""
+    monkeypatch.setenv("TASKRUN_PLUGINS", str(Path(BINARY).parents[1] / "lib/libauditor.so"))
+    monkeypatch.setenv("TASKRUN_AUDIT_LOG", str(cache / "audited"))
+    return cache / "audited"
+
+
 @pytest.fixture
 def taskrun(tmp_path):
     return Command(tmp_path)

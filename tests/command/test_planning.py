@@ -401,3 +401,16 @@ def test_the_papers_figures_scale_to_stages_and_levels(taskrun):
     assert taskrun.report(*options, "--set", "levels=14")["seconds"] / whole == pytest.approx(
         0.1, rel=0.1
     )
+
+
+def test_the_checker_sees_plans_that_are_run_simulated_swept_and_replayed(taskrun, audit_log):
+    small = ["cloudsc", "--set", "columns=64", "--devices", "cpu"]
+    for words in (
+        small,
+        ["plan", *small, "--output", "plan.pb"],
+        [*small, "--plan", "plan.pb"],
+        ["simulate", "physics", "--platform", "h100"],
+        ["pareto", "radiation", "--platform", "h100", "--policy", "heft,peft"],
+    ):
+        taskrun(*words)
+    assert audit_log.read_text().split() == 3 * ["cloudsc"] + ["physics"] + 2 * ["radiation"]

@@ -191,9 +191,7 @@ Problem generated(const DagRecipe& recipe, const Platform& platform) {
 const Policy* policy(const std::string& name) { return &find_policy(builtin_policies(), name); }
 
 Decision decided(const Problem& problem, const Platform& platform, const PlanningOptions& options) {
-  Decision decision = decide(problem, catalog(), platform, options);
-  EXPECT_EQ(fault_in_plan(decision.problem, decision.platform, decision.plan, decision.goal), "");
-  return decision;
+  return decide(problem, catalog(), platform, options);
 }
 
 std::vector<std::unique_ptr<Device>> open_all(const Platform& platform) {
@@ -236,7 +234,6 @@ JobOptions EveryDevice::options() {
 
 Ran::Ran(const Graph& graph, const JobOptions& options)
     : job(graph, catalog(), options), started(job) {
-  EXPECT_EQ(fault_in_plan(job.problem, job.platform, job.plan, job.goal), "");
   started.execution.fill_standard_case();
   report = started.execution.run();
 }

@@ -45,7 +45,6 @@ Problem cloudsc(const std::vector<std::string>& assignments,
                 Precision precision = Precision::float64);
 Problem generated(const DagRecipe& recipe, const Platform& platform);
 const Policy* policy(const std::string& name);
-// The planner's decision, which the checker must pass.
 Decision decided(const Problem& problem, const Platform& platform,
                  const PlanningOptions& options = {});
 

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "runtime/files/atomic_file.hpp"
+#include "runtime/registry.hpp"
 #include "tools/command/commands.hpp"
 
 namespace taskrun {
@@ -25,6 +26,7 @@ ExitStatus report_failure(const char* message, ExitStatus status) {
 
 ExitStatus guarded(int argc, char** argv, const std::vector<Policy>& policies) {
   try {
+    current_codelets();
     const ExitStatus status = dispatch(argc, argv, policies);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
       throw RunError("cannot write to stdout");
