@@ -1,6 +1,20 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(STARPU REQUIRED IMPORTED_TARGET starpu-1.4)
+pkg_check_modules(STARPU IMPORTED_TARGET starpu-1.4)
+if(NOT STARPU_FOUND)
+  if(NOT TASKRUN_CUDA)
+    set(without_cuda TASKRUN_CUDA=off)
+  endif()
+  execute_process(
+    COMMAND ${CMAKE_COMMAND} -E env ${without_cuda} ${PROJECT_SOURCE_DIR}/tools/setup/starpu_prefix.sh
+    OUTPUT_VARIABLE starpu_prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  list(APPEND CMAKE_PREFIX_PATH ${starpu_prefix})
+  pkg_check_modules(STARPU REQUIRED IMPORTED_TARGET starpu-1.4)
+endif()
+set(has_own_starpu OFF)
+if(EXISTS ${STARPU_PREFIX}/.complete) # set-up's mark
+  set(has_own_starpu ON)
+endif()
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.5)
 pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)
 find_package(HDF5 REQUIRED COMPONENTS C HL)
@@ -14,11 +28,8 @@ find_path(UDUNITS_INCLUDE_DIR udunits2.h PATH_SUFFIXES udunits2 REQUIRED)
 find_library(UDUNITS_LIBRARY udunits2 REQUIRED)
 # Debian's CMake package for xsimd links to a library that does not exist.
 find_path(XSIMD_INCLUDE_DIR xsimd/xsimd.hpp REQUIRED)
-add_library(xsimd INTERFACE IMPORTED)
-target_include_directories(xsimd INTERFACE ${XSIMD_INCLUDE_DIR})
 find_path(TASKFLOW_INCLUDE_DIR taskflow/taskflow.hpp)
 
-include(CheckLanguage)
 include(CheckSymbolExists)
 set(with_cuda ${TASKRUN_CUDA})
 set(CMAKE_REQUIRED_INCLUDES ${STARPU_INCLUDE_DIRS})
@@ -52,7 +63,6 @@ if(with_cuda)
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_EXTENSIONS OFF)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared) # the one that StarPU uses
-  enable_language(CUDA)
-  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20) # unknown to CMake 3.25.1
+  taskrun_enable_cuda()
   find_package(CUDAToolkit 12 REQUIRED)
 endif()

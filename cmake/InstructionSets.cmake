@@ -2,7 +2,10 @@
 include(CheckCXXSourceCompiles)
 
 set(isa_flags_portable "")
-set(isa_flags_avx2 -mavx2 -mfma)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(isa_flags_portable -mno-avx) # whatever other flags allow, each has its own register width
+endif()
+set(isa_flags_avx2 -mavx2 -mfma -mno-avx512f)
 set(isa_flags_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512cd -mfma
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>) # GCC 12 warns about its own intrinsics
 
@@ -35,20 +38,33 @@ if(NOT isas)
   message(FATAL_ERROR "TASKRUN_ISAS is native, all, or some of portable;avx2;avx512")
 endif()
 
-# Adds the sources to TARGET once for each instruction set.
-function(taskrun_simd_sources target)
-  foreach(isa ${isas})
-    add_library(${target}_${isa} OBJECT ${ARGN})
-    target_include_directories(${target}_${isa} PRIVATE $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
-    target_link_libraries(${target}_${isa} PRIVATE taskrun_devices xsimd)
-    target_compile_definitions(${target}_${isa} PRIVATE TASKRUN_ISA=${isa})
-    target_compile_options(${target}_${isa} PRIVATE ${isa_flags_${isa}}
-      -O3 -ffp-contract=fast -fno-math-errno -fopenmp-simd)
-    if(TASKRUN_SANITIZE) # checking each temporary of an inlined body takes GCC over ten minutes
-      target_compile_options(${target}_${isa} PRIVATE
-        -O1 -g0 -fno-sanitize=undefined -fno-sanitize-address-use-after-scope)
-    endif()
-    taskrun_warnings(${target}_${isa})
-    set_property(GLOBAL APPEND PROPERTY taskrun_objects ${target}_${isa})
-  endforeach()
-endfunction()
+# What a body of a pattern needs, a user's too: headers, and flags for each instruction set.
+list(GET isas 0 narrowest)
+list(TRANSFORM isas PREPEND TASKRUN_HAS_ OUTPUT_VARIABLE has_isas)
+set(gpus "")
+if(with_cuda)
+  set(gpus ${CMAKE_CUDA_ARCHITECTURES})
+endif()
+add_library(taskrun_patterns INTERFACE)
+add_library(taskrun::patterns ALIAS taskrun_patterns)
+target_compile_definitions(taskrun_patterns INTERFACE ${has_isas} TASKRUN_NARROWEST_ISA=${narrowest})
+target_include_directories(taskrun_patterns INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include/graphs;${PROJECT_BINARY_DIR}/include/devices>"
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/taskrun/detail>)
+target_include_directories(taskrun_patterns SYSTEM INTERFACE $<BUILD_INTERFACE:${XSIMD_INCLUDE_DIR}>)
+set_target_properties(taskrun_patterns PROPERTIES
+  TASKRUN_ISAS "${isas}" TASKRUN_CUDA_ARCHITECTURES "${gpus}"
+  EXPORT_NAME patterns EXPORT_PROPERTIES "TASKRUN_ISAS;TASKRUN_CUDA_ARCHITECTURES")
+
+foreach(isa ${isas})
+  add_library(taskrun_isa_${isa} INTERFACE)
+  add_library(taskrun::isa_${isa} ALIAS taskrun_isa_${isa})
+  set_target_properties(taskrun_isa_${isa} PROPERTIES EXPORT_NAME isa_${isa})
+  target_compile_definitions(taskrun_isa_${isa} INTERFACE TASKRUN_ISA=${isa})
+  target_compile_options(taskrun_isa_${isa} INTERFACE ${isa_flags_${isa}}
+    -O3 -ffp-contract=fast -fno-math-errno -fopenmp-simd)
+  if(TASKRUN_SANITIZE) # checking each temporary of an inlined body takes GCC over ten minutes
+    target_compile_options(taskrun_isa_${isa} INTERFACE
+      -O1 -g0 -fno-sanitize=undefined -fno-sanitize-address-use-after-scope)
+  endif()
+endforeach()

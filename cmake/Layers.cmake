@@ -1,6 +1,7 @@
 function(taskrun_warnings target)
   target_compile_options(${target} PRIVATE
-    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;$<$<BOOL:${TASKRUN_WERROR}>:-Werror>>"
+    "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018;-Wall;-Wextra;$<$<BOOL:${TASKRUN_WERROR}>:-Werror>>"
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;$<$<BOOL:${TASKRUN_WERROR}>:-Werror>>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra;$<$<BOOL:${TASKRUN_WERROR}>:-Werror=all-warnings>>")
 endfunction()
 
@@ -17,11 +18,12 @@ function(taskrun_layer name)
 endfunction()
 
 # Makes NAME.proto of the current folder the library taskrun_NAME_schema, and installs the file.
+# Protobuf knows it as taskrun/NAME.proto, since it aborts if a host has a file of the same name.
 function(taskrun_schema name)
-  add_custom_command(OUTPUT ${name}.pb.cc ${name}.pb.h DEPENDS ${name}.proto
-    COMMAND protobuf::protoc --cpp_out=${CMAKE_CURRENT_BINARY_DIR} -I${CMAKE_CURRENT_SOURCE_DIR}
-      ${name}.proto)
-  add_library(taskrun_${name}_schema STATIC ${name}.pb.cc ${name}.pb.h)
+  add_custom_command(OUTPUT taskrun/${name}.pb.cc taskrun/${name}.pb.h DEPENDS ${name}.proto
+    COMMAND protobuf::protoc --cpp_out=${CMAKE_CURRENT_BINARY_DIR}
+      -Itaskrun=${CMAKE_CURRENT_SOURCE_DIR} taskrun/${name}.proto)
+  add_library(taskrun_${name}_schema STATIC taskrun/${name}.pb.cc taskrun/${name}.pb.h)
   target_include_directories(taskrun_${name}_schema SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(taskrun_${name}_schema PUBLIC protobuf::libprotobuf)
   install(FILES ${name}.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/taskrun)

@@ -4,13 +4,17 @@ get_property(objects GLOBAL PROPERTY taskrun_objects)
 add_library(taskrun_library SHARED)
 set_target_properties(taskrun_library PROPERTIES
   OUTPUT_NAME taskrun
-  VERSION ${PROJECT_VERSION}
+  EXPORT_NAME taskrun
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exported.map)
 target_link_libraries(taskrun_library PRIVATE ${objects})
 target_link_options(taskrun_library PRIVATE LINKER:--build-id LINKER:-Bsymbolic-functions
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exported.map)
-install(TARGETS taskrun_library)
+target_compile_features(taskrun_library INTERFACE cxx_std_20)
+target_include_directories(taskrun_library INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/interfaces/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+add_library(taskrun::taskrun ALIAS taskrun_library)
 
 # The library with every layer's headers, for programs of this tree.
 add_library(taskrun_internals INTERFACE)

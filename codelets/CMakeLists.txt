@@ -15,7 +15,11 @@ configure_file(catalog.cpp.in catalog.cpp @ONLY)
 
 taskrun_layer(codelets ${sources} ${CMAKE_CURRENT_BINARY_DIR}/catalog.cpp)
 target_link_libraries(taskrun_codelets PUBLIC taskrun_devices)
-taskrun_simd_sources(taskrun_codelets ${simd_sources})
+taskrun_for_each_isa(taskrun_codelets kernels ${simd_sources})
+set_property(GLOBAL APPEND PROPERTY taskrun_objects ${kernels})
+foreach(objects ${kernels})
+  taskrun_warnings(${objects})
+endforeach()
 if(with_cuda)
   target_sources(taskrun_codelets PRIVATE ${cuda_sources})
   target_compile_options(taskrun_codelets PRIVATE

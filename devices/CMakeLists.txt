@@ -1,17 +1,14 @@
 taskrun_layer(devices detect.cpp device.cpp
   cpu/cpu_device.cpp cpu/cpu_replay.cpp cpu/isa.cpp cpu/phases.cpp cpu/rapl.cpp cpu/topology.cpp
-  cuda/nvml.cpp)
+  cuda/nvml.cpp patterns/sweeping_kernel.cpp)
 target_link_libraries(taskrun_devices
-  PUBLIC taskrun_graphs PRIVATE TBB::tbb PkgConfig::HWLOC ${CMAKE_DL_LIBS})
+  PUBLIC taskrun_graphs taskrun_patterns PRIVATE TBB::tbb PkgConfig::HWLOC ${CMAKE_DL_LIBS})
 
-list(GET isas 0 narrowest)
-list(TRANSFORM isas PREPEND TASKRUN_HAS_ OUTPUT_VARIABLE has_isas)
 list(JOIN isas ",Isa::" built)
-target_compile_definitions(taskrun_devices
-  PUBLIC ${has_isas} TASKRUN_NARROWEST_ISA=${narrowest} PRIVATE TASKRUN_BUILT_ISAS=Isa::${built})
+target_compile_definitions(taskrun_devices PRIVATE TASKRUN_BUILT_ISAS=Isa::${built})
 
 if(with_cuda)
-  target_sources(taskrun_devices PRIVATE cuda/branches.cpp cuda/cuda_device.cpp)
+  target_sources(taskrun_devices PRIVATE cuda/branches.cpp cuda/cuda_device.cpp cuda/host_interop.cpp)
   target_compile_definitions(taskrun_devices PUBLIC TASKRUN_CUDA)
   string(REGEX MATCHALL "[0-9]+" architectures "${CMAKE_CUDA_ARCHITECTURES}")
   list(SORT architectures COMPARE NATURAL)

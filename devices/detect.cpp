@@ -26,7 +26,7 @@ bool is_gpu(const std::string& name) { return name.starts_with("cuda"); }
 
 Platform detect_platform(const DeviceChoice& choice) {
   const std::vector<std::string> names = lower_case(choice.names);
-  Platform platform{detect_cpus(choice.threads), available_host_bytes()};
+  Platform platform{detect_cpus(choice.threads, choice.cpus), available_host_bytes()};
   platform.split_margin = 0.05;
   platform.split_margin_seconds = 1e-3;
   if (names.empty() || std::any_of(names.begin(), names.end(), is_gpu)) detect_gpus(platform);

@@ -13,6 +13,7 @@ struct DeviceChoice {
   std::vector<std::string> names{};  // kinds or single devices; none: all that are present
   int threads = 0;                   // 0: one for each CPU that the process may use
   std::int64_t gpu_bytes = 0;        // 0: what is free
+  std::string cpus{};                // such as "0-3,8"; empty: the calling thread's
 };
 
 // Throws InputError for a name that is unknown or absent. It opens no GPU, so a GPU's memory is

@@ -21,7 +21,8 @@ struct BoundTask {
   const Codelet* codelet;
   std::vector<void*> data;
   BlockRange blocks;
-  Cost cost;  // of these blocks
+  Cost cost;               // of these blocks
+  std::int64_t grain = 1;  // blocks that a CPU's thread should get together
 };
 
 // For each of some launches, the earlier ones that it must follow.
@@ -32,6 +33,16 @@ class Replay {
   virtual ~Replay() = default;
   // Has the effect of running the tasks in order, `times` over. On a GPU it only enqueues them.
   virtual void run(std::int64_t times, Stream stream) = 0;
+};
+
+// Times work that is put into a GPU's stream.
+class StreamTimer {
+ public:
+  virtual ~StreamTimer() = default;
+  virtual void start(Stream stream) = 0;
+  virtual void stop(Stream stream) = 0;
+  // Waits for the work, and gives its seconds.
+  virtual double wait() = 0;
 };
 
 class Device {
@@ -57,6 +68,10 @@ class Device {
   virtual void branch(const Needs& needs, const std::function<void(int)>& launch, Stream) const {
     for (int index = 0; index < std::ssize(needs); ++index) launch(index);
   }
+
+  // Both null for a device whose replays return only when they are done.
+  virtual std::unique_ptr<StreamTimer> make_timer() { return nullptr; }
+  [[nodiscard]] virtual Stream own_stream() const { return nullptr; }
 
   // Which of a CPU's threads is calling, from 0.
   [[nodiscard]] virtual int thread() const { return 0; }

@@ -2,13 +2,15 @@
 // model's (nproma, levels, blocks).
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace taskrun {
 
-// Blocks are whole numbers of the widest SIMD group and of a CUDA warp.
+// The widest SIMD group, and a CUDA warp. The planner's blocks are whole numbers of it; a host's
+// may have any width.
 constexpr std::int64_t block_multiple = 32;
-constexpr std::int64_t widest_block = 1 << 16;
+constexpr std::int64_t widest_block = 1 << 20;
 
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
@@ -22,7 +24,8 @@ struct BlockRange {
   }
 };
 
-// The last block may end in padding, which kernels may compute but which means nothing.
+// The last block may end in padding, which holds anything and means nothing. Kernels may compute it
+// if there are several rows; behind a host's single row there may be no memory.
 struct BlockLayout {
   std::int64_t rows = 1;
   std::int64_t points = 1;
@@ -30,6 +33,11 @@ struct BlockLayout {
 
   [[nodiscard]] std::int64_t blocks() const { return divide_up(points, width); }
   [[nodiscard]] std::int64_t block_elements() const { return rows * width; }
+  // That a kernel may touch, from the start of these blocks.
+  [[nodiscard]] std::int64_t elements(BlockRange range) const {
+    return rows > 1 ? range.size() * block_elements()
+                    : std::min(range.end * width, points) - range.first * width;
+  }
   [[nodiscard]] std::int64_t index(std::int64_t row, std::int64_t point) const {
     return (point / width * rows + row) * width + point % width;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
 #include <memory>
@@ -104,7 +105,7 @@ struct KernelSetup;
 struct Implementation {
   DeviceKind kind;
   // Null where this build lacks the kind of device; it can then be simulated, but not run.
-  std::unique_ptr<Kernel> (*prepare)(const KernelSetup&);
+  std::function<std::unique_ptr<Kernel>(const KernelSetup&)> prepare;
   std::string variant{};
   double error = 0;        // relative, beyond rounding
   double cost_factor = 1;  // on the first estimate
@@ -124,7 +125,7 @@ struct Codelet {
   std::vector<Parameter> parameters{};
   std::vector<FixedSize> fixed_sizes{};
   // Before the call, `cost` holds the bytes of all ports and one item for each element.
-  void (*cost)(const Call&, Cost& cost) = nullptr;
+  std::function<void(const Call&, Cost& cost)> cost{};
   // Gives what is wrong with the call, or nothing.
   std::string (*validate)(const Call&) = nullptr;
   std::vector<Implementation> implementations{};
@@ -135,6 +136,7 @@ struct Codelet {
   bool in_place = false;    // it may write a buffer that it also reads
   bool keeps_unit = false;  // all its ports have one unit
   bool internal = false;    // graphs cannot name it
+  bool is_users = false;    // whatever it throws is reported with its task
   bool records = false;     // it has no kernel: the first CPU hands its buffers to the output file
 
   [[nodiscard]] const Port& port(size_t binding) const {

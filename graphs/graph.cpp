@@ -111,8 +111,10 @@ class Checker {
       if (unbound.is_scratch || (own == scope.buffers().end() && unbound.is_optional &&
                                  unbound.access == Access::write)) {
         task.buffers[port] = static_cast<int>(graph_.buffers.size());
-        graph_.buffers.push_back(
-            {.name = name + " of " + codelet.name, .is_private = true, .place = task.place});
+        graph_.buffers.push_back({.name = name + " of " + codelet.name,
+                                  .is_private = true,
+                                  .is_scratch = unbound.is_scratch,
+                                  .place = task.place});
         continue;
       }
       if (own == scope.buffers().end())

@@ -29,11 +29,15 @@ struct Buffer {
   bool is_absent = false;      // in a problem: it has no storage, and its ports get null
   bool is_unread = false;      // in a problem: no output depends on what tasks write to it
   bool is_private = false;     // to one task, whose port no buffer was bound to
+  bool is_scratch = false;
   bool points_first = false;   // files have its last dimension first
   bool one_per_block = false;  // partial sums: an element for each block, not each point
   double double_tolerance = 1e-11;
   double single_tolerance = 1e-3;
   Place place{};
+  // Both in a hosted problem. The lender, "host" or a device, has the memory of the host's array.
+  std::string lender{};
+  bool is_resident = false;
 
   // -1 for a scalar.
   [[nodiscard]] int split_dimension() const { return dimensions.empty() ? -1 : dimensions.back(); }

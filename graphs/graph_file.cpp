@@ -1,9 +1,9 @@
 #include "graphs/graph_file.hpp"
 
-#include "graph.pb.h"
 #include "graphs/extension.hpp"
 #include "graphs/shipped.hpp"
 #include "graphs/stg.hpp"
+#include "taskrun/graph.pb.h"
 
 namespace taskrun {
 

@@ -10,31 +10,13 @@ namespace {
 
 using Given = std::map<int, InputFacts::Scalar>;
 
-// A dataset's name means every parameter that reads it, as it would in a file.
-std::vector<int> find_settable(const Graph& graph, const std::string& name,
-                               const std::string& origin) {
-  std::vector<int> found;
-  std::vector<std::string> known;
-  for (int i = 0; i < std::ssize(graph.parameters); ++i) {
-    const Graph::Parameter& parameter = graph.parameters[i];
-    if (!parameter.settable) continue;
-    if (parameter.name == name || (parameter.dataset == name && !name.empty())) found.push_back(i);
-    known.push_back(parameter.name);
-    if (!parameter.dataset.empty() && parameter.dataset != parameter.name)
-      known.push_back(parameter.dataset);
-  }
-  if (!found.empty()) return found;
-  throw InputError("{}: {} has no parameter '{}'{}", origin, graph.name, name,
-                   suggestion(name, known));
-}
-
 void take_assignments(const Graph& graph, const std::vector<std::string>& assignments,
                       Given& given) {
   for (const std::string& assignment : assignments) {
     const std::string origin = "--set " + assignment;
     const size_t equals = assignment.find('=');
     if (equals == std::string::npos) throw InputError("{}: write NAME=VALUE", origin);
-    const std::vector<int> indices = find_settable(graph, assignment.substr(0, equals), origin);
+    const std::vector<int> indices = parameters_named(graph, assignment.substr(0, equals), origin);
     try {
       const Expression value = Expression::parse(
           std::string_view(assignment).substr(equals + 1),
@@ -98,6 +80,33 @@ void take_from_files(const Graph& graph, const InputFacts& inputs, Given& given)
 }
 
 }  // namespace
+
+std::vector<int> parameters_named(const Graph& graph, const std::string& name,
+                                  const std::string& origin) {
+  std::vector<int> found;
+  std::vector<std::string> known;
+  for (int i = 0; i < std::ssize(graph.parameters); ++i) {
+    const Graph::Parameter& parameter = graph.parameters[i];
+    if (!parameter.settable) continue;
+    if (parameter.name == name || (parameter.dataset == name && !name.empty())) found.push_back(i);
+    known.push_back(parameter.name);
+    if (!parameter.dataset.empty() && parameter.dataset != parameter.name)
+      known.push_back(parameter.dataset);
+  }
+  if (!found.empty()) return found;
+  throw InputError("{}: {} has no parameter '{}'{}", origin, graph.name, name,
+                   suggestion(name, known));
+}
+
+std::vector<int> check_assignment(const Graph& graph, const std::string& name, double value) {
+  std::vector<int> found = parameters_named(graph, name, "set");
+  for (const int index : found) {
+    const Graph::Parameter& parameter = graph.parameters[index];
+    if (const std::string fault = violation(value, parameter.type, parameter.range); !fault.empty())
+      throw InputError("{} is {}, but {}", name, value, fault);
+  }
+  return found;
+}
 
 std::string ParameterValues::origin_of(const Expression& expression) const {
   const auto parameter = expression.bare_parameter();

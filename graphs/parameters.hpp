@@ -40,6 +40,12 @@ struct ParameterValues {
   [[nodiscard]] std::string origin_of(const Expression& expression) const;
 };
 
+// The settable ones: a dataset's name means every parameter that reads it, as it would in a file.
+// Both throw InputError.
+std::vector<int> parameters_named(const Graph& graph, const std::string& name,
+                                  const std::string& origin);
+std::vector<int> check_assignment(const Graph& graph, const std::string& name, double value);
+
 // Each assignment is "name=value". `inputs` is null when there are no files.
 ParameterValues evaluate_parameters(const Graph& graph, const std::vector<std::string>& assignments,
                                     const InputFacts* inputs);

@@ -26,6 +26,19 @@ double Problem::bytes(int buffer) const {
   return buffers[buffer].one_per_block ? plain / usual_block : plain;
 }
 
+std::vector<bool> Problem::changed_buffers() const {
+  std::vector<bool> is_changed(buffers.size());
+  for_each_task(steps, [&](int index, double) {
+    const Task& task = tasks[index];
+    for (size_t i = 0; i < task.buffers.size(); ++i)
+      if (task.codelet->port(i).access != Access::read) is_changed[task.buffers[i]] = true;
+  });
+  for (const Loop& loop : loops)
+    for (const std::vector<int>& rotation : loop.rotations)
+      for (const int buffer : rotation) is_changed[buffer] = true;
+  return is_changed;
+}
+
 Step Problem::add_task(Task task) {
   weigh(task);
   tasks.push_back(std::move(task));

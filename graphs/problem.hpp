@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graphs/graph.hpp"
+#include "graphs/hosting.hpp"
 #include "graphs/parameters.hpp"
 
 namespace taskrun {
@@ -36,7 +37,8 @@ struct Dimension {
   std::int64_t size = 1;
   bool repeats = false;
   std::string dataset{};
-  std::string origin{};  // such as " (from input.h5: KLEV)"
+  std::string origin{};          // such as " (from input.h5: KLEV)"
+  std::int64_t block_width = 0;  // of a host's arrays; 0: the planner chooses
 };
 
 struct Problem {
@@ -53,6 +55,7 @@ struct Problem {
   // The outputs that are also written at these steps, which count from 1.
   std::vector<int> recorded;
   std::vector<std::int64_t> output_steps;
+  bool is_hosted = false;  // a host program binds its arrays
 
   [[nodiscard]] Extent extent(int buffer) const;
   [[nodiscard]] std::vector<Extent> extents(const Task& task) const;
@@ -61,6 +64,9 @@ struct Problem {
   }
   // Without padding.
   [[nodiscard]] double bytes(int buffer) const;
+
+  // By buffer: a step writes it, or it rotates.
+  [[nodiscard]] std::vector<bool> changed_buffers() const;
 
   // Otherwise a loop may end before its count.
   [[nodiscard]] bool counts_are_exact() const {
@@ -93,6 +99,7 @@ struct ProblemSettings {
   // Iterations of the loop over the parameter `steps`, after which its outputs are recorded.
   std::vector<std::int64_t> output_steps{};
   std::int64_t output_every = 0;
+  const Hosting* hosting = nullptr;
 };
 
 // Throws InputError. Loops that never run and tasks that no output needs are dropped, steps with

@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "graph.pb.h"
 #include "graphs/graph.hpp"
 #include "graphs/shapes.hpp"
+#include "taskrun/graph.pb.h"
 
 namespace taskrun {
 

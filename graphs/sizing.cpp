@@ -263,7 +263,9 @@ void choose_outputs(const std::vector<std::string>& names, Problem& problem) {
   }
 }
 
-void find_absent_inputs(const Graph& graph, const InputFacts* files, Problem& problem) {
+void find_absent_inputs(const Graph& graph, const ProblemSettings& settings, Problem& problem) {
+  const InputFacts* const files = settings.inputs;
+  const Hosting* const host = settings.hosting;
   for (int index = 0; index < std::ssize(problem.buffers); ++index) {
     Buffer& buffer = problem.buffers[index];
     const auto fills_it = [&](Step step) {
@@ -273,9 +275,14 @@ void find_absent_inputs(const Graph& graph, const InputFacts* files, Problem& pr
       return false;
     };
     if (!buffer.may_be_absent) continue;
-    buffer.is_input = files != nullptr ? files->shape(buffer.dataset).has_value()
-                                       : std::any_of(graph.standard_case.begin(),
-                                                     graph.standard_case.end(), fills_it);
+    if (host != nullptr && host->bindings.contains(buffer.name))
+      buffer.is_input = true;
+    else if (files != nullptr)
+      buffer.is_input = files->shape(buffer.dataset).has_value();
+    else
+      buffer.is_input =
+          (host == nullptr || host->uses_standard_case) &&
+          std::any_of(graph.standard_case.begin(), graph.standard_case.end(), fills_it);
     buffer.is_absent = !buffer.is_input;
   }
 }
@@ -289,14 +296,16 @@ Problem make_problem(const Graph& graph, const Catalog& catalog, const ProblemSe
   problem.buffers = graph.buffers;
   problem.files = graph.files;
   choose_outputs(settings.outputs, problem);
-  find_absent_inputs(graph, settings.inputs, problem);
+  find_absent_inputs(graph, settings, problem);
   Sizer sizer(graph, catalog, settings, problem);
   sizer.size_dimensions();
   if (settings.inputs == nullptr) sizer.add_steps(graph.standard_case, problem.standard_case);
   sizer.add_program();
+  if (settings.hosting != nullptr) apply_hosting(*settings.hosting, problem);
   check_dataflow(problem);
   prune(problem);
-  if (settings.inputs != nullptr) require_datasets(graph, problem.buffers, *settings.inputs);
+  if (settings.inputs != nullptr && settings.hosting == nullptr)
+    require_datasets(graph, problem.buffers, *settings.inputs);
   return problem;
 }
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <map>
 
-#include "graph.pb.h"
 #include "graphs/graph_file.hpp"
+#include "taskrun/graph.pb.h"
 
 namespace taskrun {
 namespace {

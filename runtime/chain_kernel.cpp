@@ -70,7 +70,10 @@ class ChainKernel::Builder {
 ChainKernel::ChainKernel(const Problem& problem, const Plan& plan, const Chain& chain,
                          const Device& device, std::byte* rooms,
                          const std::function<const Kernel*(int)>& kernel_of)
-    : device_(device), rooms_(rooms), block_bytes_(chain.block_bytes) {
+    : device_(device),
+      rooms_(rooms),
+      block_bytes_(chain.block_bytes),
+      blocks_in_a_pass_(plan.placement.tiling(chain.dimension).blocks_in_a_pass()) {
   all_ = Builder{problem, plan, chain, kernel_of, *this}.loop_of(chain.steps, 1);
   task_.dimension = chain.dimension;
   problem.for_each_task(chain.steps, [&](int index, double times) {
@@ -83,9 +86,9 @@ ChainKernel::ChainKernel(const Problem& problem, const Plan& plan, const Chain& 
 
 void ChainKernel::run(void* const* data, BlockRange blocks, Stream stream) const {
   if (device_.info().kind != DeviceKind::cpu) return pass(all_, data, rooms_, blocks, stream);
-  std::byte* const own_rooms = rooms_ + device_.thread() * block_bytes_;
-  for (std::int64_t block = blocks.first; block < blocks.end; ++block)
-    pass(all_, data, own_rooms, {block, block + 1}, stream);
+  std::byte* const own_rooms = rooms_ + device_.thread() * blocks_in_a_pass_ * block_bytes_;
+  for (std::int64_t block = blocks.first; block < blocks.end; block += blocks_in_a_pass_)
+    pass(all_, data, own_rooms, {block, std::min(block + blocks_in_a_pass_, blocks.end)}, stream);
 }
 
 void ChainKernel::pass(const Member& member, void* const* data, std::byte* rooms, BlockRange blocks,

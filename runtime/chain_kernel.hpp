@@ -46,6 +46,7 @@ class ChainKernel : public Kernel {
   const Device& device_;
   std::byte* rooms_;
   std::int64_t block_bytes_;  // of all rooms
+  std::int64_t blocks_in_a_pass_;
   Codelet codelet_{.name = "chain"};
   Task task_{&codelet_};
   double tasks_ = 0;

@@ -93,9 +93,20 @@ class Engine::Codelets {
     };
   }
 
+  // The engines of a process share it, since a task ends a little after its engine hears of that.
+  static std::shared_ptr<Codelets> shared() {
+    static std::mutex mutex;
+    static std::weak_ptr<Codelets> living;
+    const std::scoped_lock lock(mutex);
+    std::shared_ptr<Codelets> codelets = living.lock();
+    if (!codelets) living = codelets = std::make_shared<Codelets>();
+    return codelets;
+  }
+
   // A codelet lists a node for each handle, and running tasks point into it, so a larger one is
   // added beside the old when a task needs it.
   starpu_codelet* fitting(Job::Kind kind, int node, size_t handles) {
+    const std::scoped_lock lock(mutex_);
     std::list<Description>& known = descriptions_[{kind, node}];
     if (!known.empty() && known.back().nodes.size() >= handles) return &known.back().codelet;
     Description& made = known.emplace_back();
@@ -129,6 +140,7 @@ class Engine::Codelets {
     std::vector<int> nodes;
   };
 
+  std::mutex mutex_;
   std::map<std::pair<Job::Kind, int>, std::list<Description>> descriptions_;
   starpu_perfmodel time_{};
   starpu_perfmodel energy_{};
@@ -136,18 +148,17 @@ class Engine::Codelets {
 
 namespace {
 
-StarpuSession start_for(const std::vector<std::unique_ptr<Device>>& devices,
-                        const StarpuPolicy& policy) {
-  int cpu_workers = 0;
-  std::vector<int> cuda_ordinals;
+StarpuNeeds with_workers(StarpuNeeds needs, const std::vector<std::unique_ptr<Device>>& devices) {
   for (const auto& device : devices) {
     if (device == nullptr) continue;
-    if (device->info().kind == DeviceKind::cuda)
-      cuda_ordinals.push_back(device->info().ordinal);
+    const DeviceInfo& info = device->info();
+    needs.cpus.insert(needs.cpus.end(), info.cpus.begin(), info.cpus.end());
+    if (info.kind == DeviceKind::cuda)
+      needs.cuda_ordinals.push_back(info.ordinal);
     else
-      ++cpu_workers;
+      ++needs.cpu_workers;
   }
-  return {cpu_workers, cuda_ordinals, policy};
+  return needs;
 }
 
 // Memory that StarPU has no driver for becomes a "disk" whose objects are device addresses.
@@ -179,19 +190,20 @@ starpu_data_access_mode mode_of(Access access) {
 }  // namespace
 
 Engine::Awake::Awake(Engine& engine) : engine_(engine) {
-  if (engine_.awake_++ == 0) starpu_resume();
+  if (engine_.has_workers()) StarpuSession::resume();
 }
 
 Engine::Awake::~Awake() {
-  if (--engine_.awake_ == 0) starpu_pause();
+  if (engine_.has_workers()) StarpuSession::pause();
 }
 
-Engine::Engine(std::vector<std::unique_ptr<Device>> devices, const StarpuPolicy& policy)
-    : devices_(std::move(devices)),
-      workers_(devices_.size()),
-      codelets_(std::make_unique<Codelets>()),
-      session_(start_for(devices_, policy)) {
-  int cpu_workers = 0;
+Engine::Engine(std::vector<std::unique_ptr<Device>> devices, std::optional<StarpuNeeds> needs)
+    : devices_(std::move(devices)), workers_(devices_.size()) {
+  if (!needs) return;
+  codelets_ = Codelets::shared();
+  session_.emplace(with_workers(std::move(*needs), devices_));
+  const Awake awake(*this);
+  unsigned cpu_workers = 0;
   for (size_t index = 0; index < devices_.size(); ++index) {
     if (devices_[index] == nullptr) continue;
     const DeviceInfo& info = devices_[index]->info();
@@ -200,7 +212,9 @@ Engine::Engine(std::vector<std::unique_ptr<Device>> devices, const StarpuPolicy&
       worker.id = starpu_worker_get_by_devid(STARPU_CUDA_WORKER, info.ordinal);
       worker.node = static_cast<int>(starpu_worker_get_memory_node(worker.id));
     } else {
-      worker.id = starpu_worker_get_by_type(STARPU_CPU_WORKER, cpu_workers++);
+      // If another job has started fewer, devices share them.
+      worker.id = starpu_worker_get_by_type(
+          STARPU_CPU_WORKER, static_cast<int>(cpu_workers++ % starpu_cpu_worker_get_count()));
       if (info.own_memory) worker.node = register_foreign_memory(*devices_[index]);
     }
   }
@@ -209,23 +223,21 @@ Engine::Engine(std::vector<std::unique_ptr<Device>> devices, const StarpuPolicy&
   for (int index = 0; index < std::ssize(devices_); ++index)
     if (devices_[index] != nullptr) submit(index, {}, [](int, Stream) {});
   wait_for_all();
-  starpu_pause();
 }
 
 Engine::~Engine() {
-  starpu_resume();
-  starpu_task_wait_for_all();  // a task ends a little after its callback
+  if (!has_workers()) return;
+  const Awake awake(*this);
   std::for_each(no_tokens_.begin(), no_tokens_.end(), release);
 }
 
 Engine::Handle Engine::make_handle(int home, std::span<std::byte* const> addresses,
-                                   std::int64_t blocks, std::int64_t block_bytes) {
+                                   std::int64_t bytes) {
   const auto address = [&](size_t memory) {
     return reinterpret_cast<uintptr_t>(addresses[memory]);
   };
   Handle handle = nullptr;
-  starpu_vector_data_register(&handle, workers_[home].node, address(home),
-                              static_cast<std::uint32_t>(blocks), block_bytes);
+  starpu_vector_data_register(&handle, workers_[home].node, address(home), 1, bytes);
   for (int memory = 0; memory < std::ssize(addresses); ++memory)
     if (memory != home && addresses[memory] != nullptr)
       starpu_vector_ptr_register(handle, workers_[memory].node, address(memory), address(memory),
@@ -331,7 +343,8 @@ void Engine::rethrow_failure() {
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-std::vector<Transfer> Engine::take_transfers() {
+std::optional<std::vector<Transfer>> Engine::take_transfers() {
+  if (!has_workers() || StarpuSession::has_been_shared()) return std::nullopt;
   const auto name_of_node = [this](int node) -> std::string {
     for (size_t index = 0; index < devices_.size(); ++index)
       if (node != STARPU_MAIN_RAM && workers_[index].node == node)

@@ -46,7 +46,7 @@ class Engine {
   using Work = std::function<void(int, Stream)>;
   using Notice = std::function<void(int)>;
 
-  // StarPU's last idle worker spins, so workers are paused except while one of these lives.
+  // Workers are paused except while one of these lives.
   class Awake {
    public:
     explicit Awake(Engine& engine);
@@ -58,16 +58,18 @@ class Engine {
     Engine& engine_;
   };
 
-  // In the order of the platform, with null for devices that no plan uses.
-  explicit Engine(std::vector<std::unique_ptr<Device>> devices, const StarpuPolicy& policy = {});
+  // In the order of the platform, with null for devices that no plan uses. `needs` gets their
+  // workers. Without it, StarPU does not start: there are no handles, and nothing can be submitted.
+  explicit Engine(std::vector<std::unique_ptr<Device>> devices,
+                  std::optional<StarpuNeeds> needs = StarpuNeeds());
   ~Engine();
 
+  [[nodiscard]] bool has_workers() const { return session_.has_value(); }
   [[nodiscard]] Device& device(int index) const { return *devices_[index]; }
   [[nodiscard]] CpuDevice& host_cpu() const { return dynamic_cast<CpuDevice&>(device(0)); }
 
   // `addresses` is by memory, and null where the data never go. They are valid at `home`.
-  Handle make_handle(int home, std::span<std::byte* const> addresses, std::int64_t blocks,
-                     std::int64_t block_bytes);
+  Handle make_handle(int home, std::span<std::byte* const> addresses, std::int64_t bytes);
   static Handle make_token();
   // Without sending the data home.
   static void release(Handle handle);
@@ -91,8 +93,8 @@ class Engine {
   // Clears the failure, and throws it if there was one.
   void rethrow_failure();
 
-  // Since the last call.
-  std::vector<Transfer> take_transfers();
+  // Since the last call. Nothing if StarPU's counts are not this engine's alone.
+  std::optional<std::vector<Transfer>> take_transfers();
 
  private:
   struct Worker;
@@ -104,10 +106,9 @@ class Engine {
 
   std::vector<std::unique_ptr<Device>> devices_;
   std::vector<Worker> workers_;  // by device
-  std::unique_ptr<Codelets> codelets_;
-  StarpuSession session_;
+  std::shared_ptr<Codelets> codelets_;
+  std::optional<StarpuSession> session_;
   std::array<Handle, 2> no_tokens_{};
-  int awake_ = 0;
 
   std::mutex mutex_;
   std::condition_variable finished_;

@@ -24,11 +24,28 @@ bool records(const Problem& problem, const Stage& stage) {
   return !first.is_loop() && problem.tasks[first.index].codelet->records;
 }
 
+bool waits_for_the_host(const Problem& problem, const std::vector<PlanStep>& steps) {
+  return std::any_of(steps.begin(), steps.end(), [&](const PlanStep& step) {
+    return step.loop >= 0 &&
+           (problem.loops[step.loop].until >= 0 || waits_for_the_host(problem, step.body));
+  });
+}
+
 }  // namespace
 
+int lone_device_of(const Problem& problem, const Plan& plan) {
+  const int device = plan.stages.empty() ? 0 : plan.stages.front().segments.front().device;
+  for (const Stage& stage : plan.stages)
+    for (const Segment& segment : stage.segments)
+      if (segment.device != device || !segment.candidates.empty() || segment.slot >= 0 ||
+          !segment.after.empty())
+        return -1;
+  return waits_for_the_host(problem, plan.steps) ? -1 : device;
+}
+
 Execution::Execution(const Problem& problem, const Platform& platform, const Plan& plan,
-                     Engine& engine, bool uses_meters)
-    : workspace_(problem, platform, plan, engine),
+                     Engine& engine, bool uses_meters, const Loans& loans)
+    : workspace_(problem, platform, plan, engine, loans),
       all_tasks_(count_tasks(problem, problem.steps)),
       naming_(workspace_.rotations.initial()),
       itinerary_(problem, platform, plan, workspace_.rotations,
@@ -36,15 +53,17 @@ Execution::Execution(const Problem& problem, const Platform& platform, const Pla
       sink_([this](const Errand& errand) { submit_errand(errand); }),
       tokens_(itinerary_.tokens()),
       metering_(Metering::domains_of(platform, uses_meters ? plan.predicted.seconds : 0)),
+      lone_device_(problem.is_hosted ? lone_device_of(problem, plan) : -1),
+      is_changed_(problem.changed_buffers()),
+      timer_(lone_device_ >= 0 ? engine.device(lone_device_).make_timer() : nullptr),
       recorder_(platform) {
+  for (const Stage& stage : plan.stages) stage_tasks_.push_back(count_tasks(problem, stage.steps));
   prepare_segments();
-  Naming naming = naming_;
-  rehearse(plan.steps, naming);
 }
 
 void Execution::prepare_segments() {
+  scripts_.clear();
   for (const Stage& stage : plan().stages) {
-    stage_tasks_.push_back(count_tasks(problem(), stage.steps));
     std::vector<std::map<int, Script>>& scripts = scripts_.emplace_back(stage.segments.size());
     if (records(problem(), stage)) continue;
     for (size_t index = 0; index < scripts.size(); ++index) {
@@ -53,6 +72,9 @@ void Execution::prepare_segments() {
         scripts[index].try_emplace(device, workspace_, stage, segment.tile, device);
     }
   }
+  Naming naming = naming_;
+  rehearse(plan().steps, naming);
+  is_stale_ = false;
 }
 
 void Execution::rehearse(const std::vector<PlanStep>& steps, Naming& naming) {
@@ -80,31 +102,85 @@ void Execution::fill_standard_case() {
 }
 
 Report Execution::run(const Progress& progress, const Scribe& scribe) {
-  const Engine::Awake awake(engine());
+  begin({progress, scribe});
+  finish();
+  return report();
+}
+
+// StarPU need not hear of a run that leaves each part valid just where it was.
+int Execution::direct_device() const {
+  if (lone_device_ < 0 || !engine().has_workers()) return lone_device_;
+  const int memory = memory_of(workspace_.platform, lone_device_);
+  const std::uint32_t here = std::uint32_t{1} << memory;
+  for (int buffer = 0; buffer < std::ssize(problem().buffers); ++buffer) {
+    const Storage& storage = plan().storage[buffer];
+    if (!storage.travels()) continue;
+    const auto [of_all, of_any] = itinerary_.holders(buffer);
+    const bool goes_home = !problem().buffers[buffer].is_resident && storage.home != memory;
+    if (goes_home || (of_all & here) == 0 || (is_changed_[buffer] && of_any != here)) return -1;
+  }
+  return lone_device_;
+}
+
+// A host may have changed any shared input.
+void Execution::settle() {
+  for (int buffer = 0; problem().is_hosted && buffer < std::ssize(problem().buffers); ++buffer) {
+    const Buffer& declared = problem().buffers[buffer];
+    if (declared.is_input && !declared.is_resident && plan().storage[buffer].travels())
+      itinerary_.take_home(buffer, Access::write, naming_, sink_);
+  }
   itinerary_.settle_inputs(naming_, sink_);
   engine().wait_for_all();
   engine().take_transfers();
-  progress_ = progress;
-  scribe_ = scribe;
+}
+
+void Execution::begin(const Launch& launch) {
+  if (is_stale_) prepare_segments();
+  is_direct_ = direct_device() >= 0;
+  std::optional<Engine::Awake> awake;
+  if (!is_direct_) {
+    awake.emplace(engine());
+    settle();
+  }
+  launch_ = launch;
+  is_queued_ = is_direct_ && timer_;
+  if (is_queued_ && launch_.stream == nullptr)
+    launch_.stream = engine().device(lone_device_).own_stream();
   records_.clear();
   tasks_done_ = 0;
-  metering_.start();
+  metering_.start(launch.is_awaited || !is_queued_);
   next_progress_ = recorder_.start();
   try {
+    if (is_queued_) timer_->start(launch_.stream);
     submit(plan().steps);
-    itinerary_.collect_outputs(naming_, sink_);
+    if (!is_direct_) itinerary_.collect_outputs(naming_, sink_);
     wait_until_pending(0);
+    if (is_queued_) timer_->stop(launch_.stream);
   } catch (...) {
     engine().fail(std::current_exception());
     engine().wait_for_all();
   }
-  Report report = recorder_.finish();
-  progress_ = nullptr;
-  scribe_ = nullptr;
+  const double seconds = recorder_.stop();
+  const bool was_direct = std::exchange(is_direct_, false);
+  launch_ = {};
+  is_queued_ &= !engine().has_failed();
   engine().rethrow_failure();
-  report.transfers = engine().take_transfers();
-  report.energy = metering_.finish(workspace_.platform, report.seconds,
-                                   recorder_.working_joules(report.transfers));
+  transfers_ = was_direct ? std::vector<Transfer>()
+                          : engine().take_transfers().value_or(recorder_.transfers());
+  if (!is_queued_)
+    energy_ = metering_.finish(workspace_.platform, seconds, recorder_.working_joules(transfers_));
+}
+
+void Execution::finish() {
+  if (!std::exchange(is_queued_, false)) return;
+  const double seconds = recorder_.stop_after(timer_->wait());
+  energy_ = metering_.finish(workspace_.platform, seconds, recorder_.working_joules({}));
+}
+
+Report Execution::report() const {
+  Report report = recorder_.report();
+  report.transfers = transfers_;
+  report.energy = energy_;
   return report;
 }
 
@@ -138,8 +214,9 @@ void Execution::submit_loop(const PlanStep& step) {
 }
 
 void Execution::submit_errand(const Errand& errand) {
+  if (errand.kind != Errand::Kind::run && !engine().has_workers()) return;  // all is in one memory
   if (errand.kind == Errand::Kind::hold)
-    engine().submit_to_memory(host_memory, claims(errand));
+    engine().submit_to_memory(errand.device, claims(errand));
   else if (errand.kind == Errand::Kind::move)
     submit_move(errand);
   else if (records(problem(), plan().stages[errand.stage]))
@@ -158,7 +235,9 @@ void Execution::submit_move(const Errand& errand) {
   engine().submit_to_memory(
       errand.direction == inward ? errand.device : host_memory, claims(errand),
       [this, event](int) { event->start = recorder_.now(); },
-      [this, event](int) { recorder_.add_move(*event); });
+      [this, event, copies = std::ssize(errand.claims)](int) {
+        recorder_.add_move(*event, copies);
+      });
 }
 
 void Execution::submit_segment(const Errand& errand) {
@@ -169,7 +248,6 @@ void Execution::submit_segment(const Errand& errand) {
   // A task counts once for each device that works on it, however many tiles it has there.
   const bool counts =
       &*std::find_if(stage.segments.begin(), stage.segments.end(), on_same_device) == &segment;
-  const double weight = 1 / static_cast<double>(stage.segments.size());
 
   const auto cursor = std::make_shared<Script::Cursor>(script, naming_);
   const double pieces =
@@ -179,18 +257,10 @@ void Execution::submit_segment(const Errand& errand) {
     const bool is_last = static_cast<double>(number) >= pieces || engine().has_failed();
     const double quota =
         is_last ? std::numeric_limits<double>::infinity() : stage_tasks_[errand.stage] / pieces;
-    const auto piece =
-        std::make_shared<Recorder::Piece>(Recorder::Piece{errand.stage, errand.segment});
-    engine().submit(
-        segment.device, taken,
-        [this, &script, cursor, piece, quota](int, Stream stream) {
-          piece->start = recorder_.now();
-          piece->tasks = script.run(*cursor, quota, stream);
-        },
-        [this, piece, counts, weight, &segment](int device) {
-          tasks_done_ += weight * piece->tasks;
-          recorder_.add_piece(*piece, device, segment.estimate, counts);
-        });
+    submit_piece(
+        errand, taken,
+        [&script, cursor, quota](Stream stream) { return script.run(*cursor, quota, stream); },
+        counts);
     wait_until_pending(stage.converges ? 0 : most_pending);
     if (is_last || (stage.converges && cursor->finished())) break;
     for (Engine::Use& use : taken.data)
@@ -208,21 +278,33 @@ void Execution::submit_record(const Errand& errand) {
   std::vector<HostView> views;
   views.reserve(task.buffers.size());
   for (const int buffer : task.buffers) views.push_back(host_view(buffer));
+  submit_piece(
+      errand, claims(errand),
+      [this, &task, record, blocks, views](Stream) {
+        for (size_t i = 0; launch_.scribe && i < views.size(); ++i)
+          launch_.scribe(record, task.buffers[i], views[i], blocks);
+        return 1;
+      },
+      errand.segment == 0);
+  wait_until_pending(most_pending);
+}
+
+void Execution::submit_piece(const Errand& errand, const Engine::Claims& claims,
+                             std::function<double(Stream)> work, bool counts_tasks) {
+  const Stage& stage = plan().stages[errand.stage];
   const auto piece =
       std::make_shared<Recorder::Piece>(Recorder::Piece{errand.stage, errand.segment});
-  engine().submit(
-      segment.device, claims(errand),
-      [this, &task, piece, record, blocks, views](int, Stream) {
-        piece->start = recorder_.now();
-        for (size_t i = 0; scribe_ && i < views.size(); ++i)
-          scribe_(record, task.buffers[i], views[i], blocks);
-      },
-      [this, piece, &stage, &segment](int device) {
-        piece->tasks = 1;
-        tasks_done_ += 1 / static_cast<double>(stage.segments.size());
-        recorder_.add_piece(*piece, device, segment.estimate, piece->segment == 0);
-      });
-  wait_until_pending(most_pending);
+  auto timed = [this, piece, work = std::move(work)](int, Stream stream) {
+    piece->start = recorder_.now();
+    piece->tasks = work(stream);
+  };
+  const auto done = [this, piece, &stage, counts_tasks](int device) {
+    tasks_done_ += piece->tasks / static_cast<double>(stage.segments.size());
+    recorder_.add_piece(*piece, device, stage.segments[piece->segment].estimate, counts_tasks);
+  };
+  if (!is_direct_) return engine().submit(errand.device, claims, std::move(timed), done);
+  timed(errand.device, launch_.stream);
+  done(errand.device);
 }
 
 // Each tile counts as a task, as it does for StarPU.
@@ -259,6 +341,7 @@ void Execution::submit_to_starpu_policy(const Errand& errand) {
 
 Engine::Claims Execution::claims(const Errand& errand) {
   Engine::Claims result;
+  if (is_direct_) return result;
   for (size_t i = 0; i < errand.tokens.size(); ++i) {
     if (errand.tokens[i] == Errand::no_token) continue;
     Engine::Handle& token = tokens_[errand.tokens[i]];
@@ -274,7 +357,7 @@ void Execution::wait_until_pending(size_t at_most) {
   constexpr std::chrono::milliseconds interval(100);
   do {
     if (Clock::now() < next_progress_) continue;
-    if (progress_) progress_(tasks_done_ / std::max(all_tasks_, 1.0));
+    if (launch_.progress) launch_.progress(tasks_done_ / std::max(all_tasks_, 1.0));
     metering_.follow(Clock::now());
     next_progress_ = Clock::now() + interval;
   } while (!engine().wait_until_pending(at_most, next_progress_));
@@ -285,10 +368,30 @@ HostView Execution::on_host(int buffer, Access access) {
     throw RunError(
         "'{}' has no host memory, since it is neither an output nor an input that one needs",
         problem().buffers[buffer].name);
-  const Engine::Awake awake(engine());
-  itinerary_.take_on_host(buffer, access, naming_, sink_);
-  engine().wait_for_all();
-  return host_view(buffer);
+  return take_home(buffer, access);
+}
+
+HostView Execution::take_home(int buffer, Access access) {
+  const int storage = workspace_.rotations.storage(naming_, buffer);
+  if (plan().storage[buffer].travels()) {
+    const Engine::Awake awake(engine());
+    itinerary_.take_home(buffer, access, naming_, sink_);
+    engine().wait_for_all();
+  }
+  HostView view = host_view(buffer);
+  view.data = workspace_.home_address(storage);
+  return view;
+}
+
+void Execution::lend(int buffer, std::byte* array) {
+  workspace_.lend(buffer, array);
+  itinerary_.forget(buffer);
+  is_stale_ = true;
+}
+
+void Execution::note_new_arguments(int task) {
+  workspace_.forget_kernels(task);
+  is_stale_ = true;
 }
 
 HostView Execution::host_view(int buffer) const {

@@ -26,7 +26,7 @@ class Execution {
 
   // All four must outlive it.
   Execution(const Problem& problem, const Platform& platform, const Plan& plan, Engine& engine,
-            bool uses_meters = true);
+            bool uses_meters = true, const Loans& loans = {});
 
   [[nodiscard]] const Problem& problem() const { return workspace_.problem; }
   [[nodiscard]] Engine& engine() const { return workspace_.engine; }
@@ -44,11 +44,36 @@ class Execution {
   // Throws RunError if a task fails; the buffers' contents are then undefined.
   Report run(const Progress& progress = {}, const Scribe& scribe = {});
 
+  // The rest serves a hosted problem. Where one device does all and no data need to move, its runs
+  // go past StarPU: on the calling thread, and for a GPU into a stream.
+
+  // After this, the data are in the host's array or else in host memory. With a write, they count
+  // only there.
+  HostView take_home(int buffer, Access access);
+  // Another array, whose contents count; or none, for the time being.
+  void lend(int buffer, std::byte* array);
+  void note_new_arguments(int task);
+  // The device on which the next run would go past StarPU, or -1.
+  [[nodiscard]] int direct_device() const;
+
+  struct Launch {
+    Progress progress{};
+    Scribe scribe{};
+    Stream stream = nullptr;  // for a direct run on a GPU; null: one of its own
+    bool is_awaited = true;   // else `finish` may come too late for the meters
+  };
+
+  // The three parts of `run`. Only a direct run on a GPU is still under way after `begin`.
+  void begin(const Launch& launch);
+  void finish();
+  [[nodiscard]] Report report() const;
+
  private:
   using Clock = std::chrono::steady_clock;
 
   [[nodiscard]] const Plan& plan() const { return workspace_.plan; }
   void prepare_segments();
+  void settle();
   void rehearse(const std::vector<PlanStep>& steps, Naming& naming);
   void submit(const std::vector<PlanStep>& steps);
   void submit_loop(const PlanStep& step);
@@ -56,6 +81,9 @@ class Execution {
   void submit_move(const Errand& errand);
   void submit_segment(const Errand& errand);
   void submit_record(const Errand& errand);
+  // `work` gives the number of tasks that it ran.
+  void submit_piece(const Errand& errand, const Engine::Claims& claims,
+                    std::function<double(Stream)> work, bool counts_tasks);
   void submit_to_starpu_policy(const Errand& errand);
   [[nodiscard]] Engine::Claims claims(const Errand& errand);
   void wait_until_pending(size_t at_most);
@@ -72,14 +100,24 @@ class Execution {
   Itinerary::Sink sink_;
   std::vector<Engine::Handle> tokens_;  // made when first held
   Metering metering_;
+  int lone_device_;
+  std::vector<bool> is_changed_;        // by buffer
+  std::unique_ptr<StreamTimer> timer_;  // of the lone device
+  bool is_stale_ = false;               // the replays hold old addresses or arguments
 
   // Of the current run.
-  Progress progress_;
-  Scribe scribe_;
+  Launch launch_;
+  bool is_direct_ = false;
+  bool is_queued_ = false;
+  std::vector<Transfer> transfers_;
+  std::vector<Energy> energy_;
   std::map<int, std::int64_t> records_;  // that have been begun, by dimension
   Clock::time_point next_progress_{};
   std::atomic<double> tasks_done_ = 0;
   Recorder recorder_;
 };
+
+// The device that runs every segment, in memory that holds all their data at once, or -1.
+int lone_device_of(const Problem& problem, const Plan& plan);
 
 }  // namespace taskrun

@@ -65,7 +65,10 @@ Decision decide_job(const Graph& graph, const Catalog& catalog, const JobOptions
                     Machine& machine) {
   const auto decide_on = [&](const Platform& platform) {
     Problem problem = make_problem(graph, catalog, options.settings);
-    if (options.settings.inputs == nullptr && !options.is_simulated) check_standard_case(problem);
+    if (problem.is_hosted)
+      problem.standard_case.clear();  // it fills the host's arrays from a problem of its own
+    else if (options.settings.inputs == nullptr && !options.is_simulated)
+      check_standard_case(problem);
     return options.plan.empty() ? decide(std::move(problem), catalog, platform, options.planning)
                                 : open_plan(options.plan, std::move(problem), catalog, platform);
   };
@@ -96,15 +99,27 @@ void drop_broken_promises(const std::string& file, PlannedJob& job) {
 std::vector<std::unique_ptr<Device>> open_devices(const PlannedJob& job) {
   std::vector<std::unique_ptr<Device>> devices(job.platform.devices.size());
   for (int index = 0; index < std::ssize(devices); ++index)
-    if (index == 0 || job.plan.uses_device(index))
+    if (index == 0 || job.plan.needs_device(index))
       devices[index] = open_device(job.platform.devices[index]);
   return devices;
 }
 
-// Without --gamma, time alone counts; StarPU's own default would weigh energy.
-StarpuPolicy starpu_policy_of(const PlannedJob& job) {
-  if (job.plan.placement.manner != Manner::dynamic) return {};
-  return {job.policy, job.goal.gamma.value_or(0)};
+// Nothing for a host's job that has nothing to schedule or move.
+std::optional<StarpuNeeds> starpu_needs_of(const PlannedJob& job) {
+  const std::vector<Storage>& storage = job.plan.storage;
+  StarpuNeeds needs{.is_hosted = job.problem.is_hosted};
+  if (needs.is_hosted && lone_device_of(job.problem, job.plan) >= 0 &&
+      std::none_of(storage.begin(), storage.end(), std::mem_fn(&Storage::travels)))
+    return std::nullopt;
+  // Without --gamma, time alone counts; StarPU's own default would weigh energy.
+  if (job.plan.placement.manner == Manner::dynamic)
+    needs.policy = {job.policy, job.goal.gamma.value_or(0)};
+  for (int index = 0; needs.is_hosted && index < std::ssize(job.platform.devices); ++index)
+    if (const DeviceInfo& device = job.platform.devices[index];
+        device.kind == DeviceKind::cuda && device.takes_tasks && device.memory_bytes > 0 &&
+        !job.plan.needs_device(index))
+      needs.spare_ordinals.push_back(device.ordinal);
+  return needs;
 }
 
 }  // namespace
@@ -122,7 +137,8 @@ Machine::Machine(const Catalog& catalog, const JobOptions& options) {
     if (options.devices.threads > 0) limit_threads(options.devices.threads, platform);
     return;
   }
-  Platform present = detect_platform({.threads = options.devices.threads});
+  Platform present =
+      detect_platform({.threads = options.devices.threads, .cpus = options.devices.cpus});
   describe_by(platform, present);
   platform = std::move(present);
 }
@@ -155,8 +171,8 @@ void PlannedJob::learn_from(const Report& report) const {
   }
 }
 
-StartedJob::StartedJob(const PlannedJob& job)
-    : engine(open_devices(job), starpu_policy_of(job)),
-      execution(job.problem, job.platform, job.plan, engine, job.uses_meters) {}
+StartedJob::StartedJob(const PlannedJob& job, const Loans& loans)
+    : engine(open_devices(job), starpu_needs_of(job)),
+      execution(job.problem, job.platform, job.plan, engine, job.uses_meters, loans) {}
 
 }  // namespace taskrun

@@ -45,9 +45,9 @@ struct PlannedJob : Decision {
   double planning_seconds = 0;  // with sizing the graph, and asking GPUs for their free memory
 };
 
-// StarPU, the devices and the memory. A process has one at a time.
+// The devices, the memory, and a share in StarPU.
 struct StartedJob {
-  explicit StartedJob(const PlannedJob& job);
+  explicit StartedJob(const PlannedJob& job, const Loans& loans = {});
 
   Engine engine;
   Execution execution;

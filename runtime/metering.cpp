@@ -36,10 +36,10 @@ std::vector<Metering::Domain> Metering::domains_of(const Platform& platform,
   return domains;
 }
 
-void Metering::start() {
+void Metering::start(bool reads_meters) {
   joules_.assign(domains_.size(), std::nullopt);
   for (size_t domain = 0; domain < domains_.size(); ++domain) {
-    if (!domains_[domain].meter) continue;
+    if (!domains_[domain].meter || !reads_meters) continue;
     domains_[domain].meter->read();  // what was used before the run
     joules_[domain] = 0;
   }

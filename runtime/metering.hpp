@@ -29,7 +29,7 @@ class Metering {
   explicit Metering(std::vector<Domain> domains) : domains_(std::move(domains)) {}
 
   // All three are for the thread that waits for the run, so no device waits for a reading.
-  void start();
+  void start(bool reads_meters = true);
   void follow(Clock::time_point now);  // often enough that no counter wraps twice unseen
   // `working_joules` is the model's figure for each device, above idle.
   std::vector<Energy> finish(const Platform& platform, double seconds,

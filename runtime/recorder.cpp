@@ -22,7 +22,8 @@ void Recorder::add_piece(const Piece& piece, int device, const Estimate& estimat
   const double start = std::max(piece.start, tally.busy_until);
   tally.busy_until = now();
   const double seconds = tally.busy_until - start;
-  const double joules = estimate.seconds > 0 ? seconds * estimate.joules / estimate.seconds : 0;
+  tally.watts = estimate.seconds > 0 ? estimate.joules / estimate.seconds : 0;
+  const double joules = seconds * tally.watts;
   tally.busy_seconds += seconds;
   tally.joules += joules;
   tally.tasks += counts_tasks ? piece.tasks : 0;
@@ -35,7 +36,9 @@ void Recorder::add_piece(const Piece& piece, int device, const Estimate& estimat
         .segment = piece.segment});
 }
 
-void Recorder::add_move(Event event) {
+void Recorder::add_move(Event event, std::int64_t copies) {
+  tallies_[event.device].bytes[event.direction] += event.bytes;
+  tallies_[event.device].copies[event.direction] += copies;
   double& until = tallies_[event.device].moving_until[event.direction];
   event.start = std::max(event.start, until);
   event.end = until = now();
@@ -48,10 +51,34 @@ void Recorder::keep(Event event) {
   if (events_.size() < most_events) events_.push_back(std::move(event));
 }
 
-Report Recorder::finish() {
+double Recorder::stop_after(double seconds) {
+  if (events_.empty()) return seconds_ = seconds;
+  events_.resize(1);
+  Event& all = events_.front();
+  Tally& tally = tallies_[all.device];
+  tally.busy_seconds = seconds;
+  tally.joules = seconds * tally.watts;
+  all.start = 0;
+  all.end = seconds;
+  all.joules = tally.joules + seconds * platform_.devices[all.device].driver_watts;
+  return seconds_ = seconds;
+}
+
+std::vector<Transfer> Recorder::transfers() const {
+  std::vector<Transfer> all;
+  for (size_t index = 0; index < tallies_.size(); ++index) {
+    const std::string& name = platform_.devices[index].name;
+    for (const Direction direction : {inward, outward})
+      if (const Tally& tally = tallies_[index]; tally.copies[direction] > 0)
+        all.push_back({direction == inward ? "host" : name, direction == inward ? name : "host",
+                       std::llround(tally.bytes[direction]), tally.copies[direction]});
+  }
+  return all;
+}
+
+Report Recorder::report() const {
   Report report{
-      .seconds = now(), .energy = {}, .devices = {}, .transfers = {}, .events = std::move(events_)};
-  events_.clear();
+      .seconds = seconds_, .energy = {}, .devices = {}, .transfers = {}, .events = events_};
   for (size_t index = 0; index < tallies_.size(); ++index)
     if (const Tally& tally = tallies_[index]; tally.tasks > 0)
       report.devices.push_back(

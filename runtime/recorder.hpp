@@ -29,10 +29,15 @@ class Recorder {
 
   // Both end now. `estimate` is of the whole segment, and gives the power.
   void add_piece(const Piece& piece, int device, const Estimate& estimate, bool counts_tasks);
-  void add_move(Event event);
+  void add_move(Event event, std::int64_t copies);
 
-  // Without energy and transfers.
-  Report finish();
+  // Gives the run's seconds.
+  double stop() { return seconds_ = now(); }
+  // For pieces that were only put into a stream, on one device, which then took so long for them.
+  double stop_after(double seconds);
+  // Without energy. Its transfers are the moves that were added.
+  [[nodiscard]] Report report() const;
+  [[nodiscard]] std::vector<Transfer> transfers() const;
   // By device and above idle: the model's power over the measured times.
   [[nodiscard]] std::vector<double> working_joules(const std::vector<Transfer>& transfers) const;
 
@@ -42,13 +47,17 @@ class Recorder {
     double busy_seconds = 0;
     double joules = 0;
     double busy_until = 0;
-    std::array<double, 2> moving_until{};  // by direction
+    double watts = 0;                      // of the last piece
+    std::array<double, 2> moving_until{};  // these three by direction
+    std::array<double, 2> bytes{};
+    std::array<std::int64_t, 2> copies{};
   };
 
   void keep(Event event);
 
   const Platform& platform_;
   Clock::time_point start_{};
+  double seconds_ = 0;
   std::vector<Tally> tallies_;  // by device
   std::vector<Event> events_;
 };

@@ -31,6 +31,7 @@ Script::Script(Workspace& workspace, const Stage& stage, int tile, int device)
       device_(workspace.engine.device(device)),
       share_(1 / static_cast<double>(stage.segments.size())) {
   nodes_ = compile(stage.steps);
+  replays_ = replays_in(nodes_);
 }
 
 double Script::seconds_of(int unit) const {
@@ -66,11 +67,13 @@ bool Script::needs_slices(int unit) const {
 // A CPU takes a long unit some blocks at a time, the same number for each thread.
 void Script::slice(int unit, std::vector<Node>& nodes) const {
   const int dimension = workspace_.task_of(unit, segment_.device).dimension;
-  const BlockRange all = segment_.blocks(workspace_.plan.placement.tiling(dimension));
+  const Tiling& tiling = workspace_.plan.placement.tiling(dimension);
+  const BlockRange all = segment_.blocks(tiling);
   const auto blocks = static_cast<double>(all.size());
-  const int threads = device_.info().threads;
-  const auto stride = threads * static_cast<std::int64_t>(std::ceil(blocks * longest_pass_seconds /
-                                                                    seconds_of(unit) / threads));
+  const std::int64_t round = device_.info().threads * tiling.blocks_in_a_pass();
+  const auto stride =
+      round * static_cast<std::int64_t>(std::ceil(blocks * longest_pass_seconds / seconds_of(unit) /
+                                                  static_cast<double>(round)));
   for (std::int64_t first = all.first; first < all.end; first += stride) {
     const BlockRange some{first, std::min(first + stride, all.end)};
     nodes.push_back({.units = {unit},

@@ -43,7 +43,7 @@ class Script {
   void rehearse(Naming naming) { rehearse(nodes_, naming); }
 
   // How many replays a run makes at most; it can pause only between them.
-  [[nodiscard]] double replays() const { return replays_in(nodes_); }
+  [[nodiscard]] double replays() const { return replays_; }
 
   // Goes on until at least `quota` tasks have run, or to the end. Gives the number that ran.
   double run(Cursor& cursor, double quota, Stream stream);
@@ -81,6 +81,7 @@ class Script {
   Device& device_;
   double share_;  // of each task
   std::vector<Node> nodes_;
+  double replays_ = 0;
 };
 
 // Whether a loop with `until` ends after this iteration, counted from 1, given its scalar in host

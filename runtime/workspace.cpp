@@ -12,10 +12,41 @@ std::ptrdiff_t count_cpus(const Platform& platform) {
                        [](const DeviceInfo& device) { return !device.own_memory; });
 }
 
+// Whatever a user's code throws becomes an error that names its task.
+class UsersKernel : public Kernel {
+ public:
+  UsersKernel(const Task& task, const Implementation& implementation, const KernelSetup& setup)
+      : task_(task) {
+    guarded([&] { kernel_ = implementation.prepare(setup); });
+  }
+
+  void run(void* const* data, BlockRange blocks, Stream stream) const override {
+    guarded([&] { kernel_->run(data, blocks, stream); });
+  }
+
+ private:
+  template <class Action>
+  void guarded(const Action& action) const {
+    const auto failure = [this](const char* cause) {
+      return RunError("{}: task '{}' failed: {}", task_.place.text(), task_.codelet->name, cause);
+    };
+    try {
+      action();
+    } catch (const std::exception& error) {
+      throw failure(error.what());
+    } catch (...) {
+      throw failure("it threw something that is no std::exception");
+    }
+  }
+
+  const Task& task_;
+  std::unique_ptr<Kernel> kernel_;
+};
+
 }  // namespace
 
 Workspace::Workspace(const Problem& problem, const Platform& platform, const Plan& plan,
-                     Engine& engine)
+                     Engine& engine, const Loans& loans)
     : problem(problem),
       platform(platform),
       plan(plan),
@@ -25,13 +56,17 @@ Workspace::Workspace(const Problem& problem, const Platform& platform, const Pla
       handles_(problem.buffers.size()),
       kernels_(platform.devices.size()) {
   allocate();
-  for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer) make_handles(buffer);
+  for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer) {
+    if (plan.storage[buffer].is_lent())
+      lend(buffer, loans.at(buffer));
+    else
+      make_handles(buffer);
+  }
 }
 
 Workspace::~Workspace() {
   const Engine::Awake awake(engine);
-  for (const std::vector<Engine::Handle>& handles : handles_)
-    std::for_each(handles.begin(), handles.end(), Engine::release);
+  for (int buffer = 0; buffer < std::ssize(handles_); ++buffer) release_handles(buffer);
   std::for_each(tokens_.begin(), tokens_.end(), Engine::release);
 }
 
@@ -51,9 +86,40 @@ void Workspace::allocate() {
       host[at] = {};
   });
 
+  if (plan.pinned_bytes > 0) pinning_ = pin(host, plan.pinned_bytes);
+}
+
+std::shared_ptr<void> Workspace::pin(std::byte* host, std::int64_t bytes) const {
   for (int memory = host_memory + 1; memory < std::ssize(memories_); ++memory)
-    if (!pinning_ && plan.pinned_bytes > 0 && plan.memory_bytes[memory] > 0)
-      pinning_ = engine.device(memory).pin(host, plan.pinned_bytes);
+    if (platform.devices[memory].own_memory && plan.needs_device(memory))
+      if (std::shared_ptr<void> pinning = engine.device(memory).pin(host, bytes)) return pinning;
+  return nullptr;
+}
+
+void Workspace::lend(int buffer, std::byte* array) {
+  const Engine::Awake awake(engine);
+  release_handles(buffer);
+  Loan& loan = loans_[buffer] = {array};
+  if (array == nullptr) return;
+  const BlockLayout layout = plan.placement.layout(problem, buffer);
+  if (plan.storage[buffer].home == host_memory && plan.storage[buffer].travels())
+    loan.pinning =
+        pin(array, layout.elements({0, layout.blocks()}) * problem.element_bytes(buffer));
+  make_handles(buffer);
+}
+
+void Workspace::release_handles(int buffer) {
+  std::for_each(handles_[buffer].begin(), handles_[buffer].end(), Engine::release);
+  handles_[buffer].clear();
+}
+
+void Workspace::forget_kernels(int task) {
+  for (std::vector<std::unique_ptr<Kernel>>& kernels : kernels_) {
+    if (kernels.empty()) continue;
+    kernels[task].reset();
+    if (const int chain = plan.chain_of_task[task]; chain >= 0)
+      kernels[unit_of_chain(chain)].reset();
+  }
 }
 
 // A tile lives beside the CPU that first works on it.
@@ -63,7 +129,7 @@ void Workspace::bind_tiles_to_numa_nodes() const {
     if (stage.segments.front().device == stage.segments.back().device || count_cpus(platform) == 1)
       continue;
     for (const Use& use : stage.uses) {
-      if (use.whole || bound[use.buffer]) continue;
+      if (use.whole || bound[use.buffer] || plan.storage[use.buffer].is_lent()) continue;
       bound[use.buffer] = true;
       const std::int64_t block_bytes = plan.storage[use.buffer].block_bytes;
       for (const Segment& segment : stage.segments) {
@@ -78,7 +144,9 @@ void Workspace::bind_tiles_to_numa_nodes() const {
 }
 
 void Workspace::make_handles(int buffer) {
+  if (!engine.has_workers()) return;
   const Storage& storage = plan.storage[buffer];
+  const BlockLayout layout = plan.placement.layout(problem, buffer);
   std::vector<std::byte*> addresses(memories_.size());
   for (const Part& part : storage.parts) {
     for (int memory = 0; memory < std::ssize(memories_); ++memory) {
@@ -89,14 +157,17 @@ void Workspace::make_handles(int buffer) {
           holds_it ? address(buffer, memory, part.tile) + part.blocks.first * storage.block_bytes
                    : nullptr;
     }
-    handles_[buffer].push_back(
-        engine.make_handle(storage.home, addresses, part.blocks.size(), storage.block_bytes));
+    const std::int64_t bytes = storage.is_lent()
+                                   ? layout.elements(part.blocks) * problem.element_bytes(buffer)
+                                   : part.blocks.size() * storage.block_bytes;
+    handles_[buffer].push_back(engine.make_handle(storage.home, addresses, bytes));
   }
 }
 
 Engine::Handle Workspace::make_token() { return tokens_.emplace_back(Engine::make_token()); }
 
 std::byte* Workspace::address(int storage, int memory, int tile) const {
+  if (plan.storage[storage].slabs[memory].is_lent) return loans_.at(storage).array;
   return memories_[memory].get() + plan.origin(problem, storage, memory, tile);
 }
 
@@ -124,11 +195,14 @@ void Workspace::prepare(int unit, int device) {
   for (const int buffer : wanted.buffers) layouts.push_back(plan.placement.layout(problem, buffer));
   const Implementation& implementation = wanted.codelet->implementations[plan.placement.variant(
       problem, unit, device, platform.devices[device])];
-  kernels[unit] = implementation.prepare({{wanted.arguments, extents, problem.precision},
-                                          layouts,
-                                          engine.device(device),
-                                          implementation.variant,
-                                          plan.chain_of_task[unit] >= 0});
+  const KernelSetup setup{{wanted.arguments, extents, problem.precision},
+                          layouts,
+                          engine.device(device),
+                          implementation.variant,
+                          plan.chain_of_task[unit] >= 0};
+  kernels[unit] = wanted.codelet->is_users
+                      ? std::make_unique<UsersKernel>(wanted, implementation, setup)
+                      : implementation.prepare(setup);
 }
 
 const ChainKernel* Workspace::chain_kernel(int unit, int device) const {
@@ -154,7 +228,8 @@ BoundTask Workspace::bind(int unit, const Segment& segment, const Naming& naming
                   .codelet = wanted.codelet,
                   .data = {},
                   .blocks = blocks.size() > 0 ? blocks : segment.blocks(tiling),
-                  .cost = wanted.cost};
+                  .cost = wanted.cost,
+                  .grain = tiling.blocks_in_a_pass()};
   const double share =
       static_cast<double>(bound.blocks.size()) / static_cast<double>(tiling.all().size());
   bound.cost.flops *= share;

@@ -12,9 +12,13 @@
 
 namespace taskrun {
 
+// The addresses of a host's arrays, by buffer.
+using Loans = std::map<int, std::byte*>;
+
 class Workspace {
  public:
-  Workspace(const Problem& problem, const Platform& platform, const Plan& plan, Engine& engine);
+  Workspace(const Problem& problem, const Platform& platform, const Plan& plan, Engine& engine,
+            const Loans& loans);
   ~Workspace();
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
@@ -32,6 +36,15 @@ class Workspace {
     return handles_[storage];
   }
   Engine::Handle make_token();
+  // Where it is at home.
+  [[nodiscard]] std::byte* home_address(int storage) const {
+    return address(storage, plan.storage[storage].home, Segment::all_tiles);
+  }
+
+  // Another array for a lent buffer, or none. After both, tasks must be bound again.
+  void lend(int buffer, std::byte* array);
+  // For a task whose arguments have changed.
+  void forget_kernels(int task);
 
   // A unit is what a device runs: a task, or a chain, which has the number of tasks plus its own.
   [[nodiscard]] int unit_of_chain(int chain) const {
@@ -52,8 +65,16 @@ class Workspace {
   void allocate();
   void bind_tiles_to_numa_nodes() const;
   void make_handles(int buffer);
+  void release_handles(int buffer);
+  [[nodiscard]] std::shared_ptr<void> pin(std::byte* host, std::int64_t bytes) const;
+
+  struct Loan {
+    std::byte* array = nullptr;
+    std::shared_ptr<void> pinning{};
+  };
 
   std::vector<Memory> memories_;
+  std::map<int, Loan> loans_;
   std::shared_ptr<void> pinning_;
   std::vector<std::vector<Engine::Handle>> handles_;
   std::vector<Engine::Handle> tokens_;

@@ -38,7 +38,7 @@ class Lister {
         platform_(platform),
         plan_(plan),
         finishing_stage_(problem.buffers.size(), -1) {
-    if (!plan.placement.resident) find_finishing_stages(plan.steps, false);
+    find_finishing_stages(plan.steps, false);
   }
 
   void list(int stage_index) {
@@ -58,7 +58,8 @@ class Lister {
       }
       for (const Use& use : plan_.stages[step.stage].uses)
         if (use.writes && problem_.buffers[use.buffer].is_output &&
-            !plan_.storage[use.buffer].rotates)
+            !plan_.storage[use.buffer].rotates && !plan_.placement.keeps(problem_, use.buffer) &&
+            plan_.storage[use.buffer].home == host_memory)
           finishing_stage_[use.buffer] = in_loop ? -1 : step.stage;
     }
   }
@@ -87,7 +88,7 @@ class Lister {
          ++part) {
       segment.accesses.push_back({use.buffer, part, access_of(use)});
       if (plan_.placement.manner == Manner::round_trips && memory != host_memory &&
-          !problem_.buffers[use.buffer].is_unread)
+          !problem_.buffers[use.buffer].is_unread && storage.home == host_memory)
         segment.after.push_back({use.buffer, part, Access::read_write});
       else if (finishes && (memory != host_memory || !segment.candidates.empty()))
         segment.after.push_back({use.buffer, part, Access::read});

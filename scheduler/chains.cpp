@@ -267,8 +267,9 @@ void form_chains(const Problem& problem, const Platform& platform, Plan& plan) {
 
 std::int64_t blocks_at_once(const Plan& plan, const Chain& chain, const Segment& segment,
                             const DeviceInfo& device) {
-  if (device.kind == DeviceKind::cpu) return device.threads;
-  return segment.blocks(plan.placement.tiling(chain.dimension)).size();
+  const Tiling& tiling = plan.placement.tiling(chain.dimension);
+  if (device.kind == DeviceKind::cpu) return device.threads * tiling.blocks_in_a_pass();
+  return segment.blocks(tiling).size();
 }
 
 ChainSavings savings_of(const Problem& problem, const Platform& platform, const Plan& plan,

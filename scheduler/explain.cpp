@@ -120,8 +120,7 @@ class Explainer {
       const int memory = memory_of(brief_.platform, place.first);
       for (const auto* edges : {&node.needs, &node.successors, &node.sends}) {
         for (const Workload::Edge& edge : *edges) {
-          if (edge.datum == Workload::none || (edge.node == Workload::none && workload.resident))
-            continue;
+          if (edge.datum == Workload::none) continue;
           const int far = edge.node == Workload::none
                               ? host_memory
                               : memory_of(brief_.platform, device_of(workload.nodes[edge.node]));

@@ -54,24 +54,47 @@ void Itinerary::visit_segment(int stage, int index, const Naming& naming, const 
 }
 
 void Itinerary::take_on_host(int buffer, Access access, const Naming& naming, const Sink& sink) {
+  take_in(host_memory, buffer, access, naming, sink);
+}
+
+void Itinerary::take_home(int buffer, Access access, const Naming& naming, const Sink& sink) {
+  take_in(plan_.storage[buffer].home, buffer, access, naming, sink);
+}
+
+void Itinerary::forget(int storage) {
+  std::fill_n(parts_.begin() + static_cast<std::ptrdiff_t>(first_part_[storage]),
+              plan_.storage[storage].parts.size(), Whereabouts{bit(plan_.storage[storage].home)});
+}
+
+std::pair<std::uint32_t, std::uint32_t> Itinerary::holders(int storage) const {
+  std::pair<std::uint32_t, std::uint32_t> memories{~0U, 0};
+  for (const Whereabouts& part :
+       std::span(parts_).subspan(first_part_[storage], plan_.storage[storage].parts.size()))
+    memories = {memories.first & part.valid, memories.second | part.valid};
+  return memories;
+}
+
+void Itinerary::take_in(int memory, int buffer, Access access, const Naming& naming,
+                        const Sink& sink) {
   const int storage = rotations_.storage(naming, buffer);
   const std::vector<Part>& parts = plan_.storage[buffer].parts;
   std::vector<Claim> claims;
   for (int part = 0; part < std::ssize(parts); ++part)
     if (!parts[part].is_ghost) claims.push_back({storage, part, access});
-  hold(claims, Errand::no_token, sink);
+  hold(claims, Errand::no_token, sink, memory);
   if (access == Access::read) return;
   for (const Claim& claim : claims) parts_[number(claim)].writer = 0;  // new inputs travel together
 }
 
 void Itinerary::settle_inputs(const Naming& naming, const Sink& sink) {
-  if (!plan_.placement.resident) return;
+  if (!plan_.placement.resident && !problem_.is_hosted) return;
   for (const Stage& stage : plan_.stages) {
     for (const Segment& segment : stage.segments) {
       const int memory = memory_of(platform_, segment.device);
       std::vector<PartAccess> inputs = segment.accesses;
       std::erase_if(inputs, [&](const PartAccess& access) {
         return !problem_.buffers[access.buffer].is_input ||
+               !plan_.placement.keeps(problem_, access.buffer) ||
                plan_.storage[access.buffer].slabs[memory].slot_blocks > 0;
       });
       bring(claims_of(inputs, naming), memory, Errand::no_token, sink);
@@ -80,9 +103,9 @@ void Itinerary::settle_inputs(const Naming& naming, const Sink& sink) {
 }
 
 void Itinerary::collect_outputs(const Naming& naming, const Sink& sink) {
-  if (plan_.placement.resident) return;
   for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)
-    if (problem_.buffers[buffer].is_output) take_on_host(buffer, Access::read, naming, sink);
+    if (problem_.buffers[buffer].is_output && !plan_.placement.keeps(problem_, buffer))
+      take_home(buffer, Access::read, naming, sink);
 }
 
 std::vector<Claim> Itinerary::claims_of(const std::vector<PartAccess>& accesses,
@@ -94,13 +117,14 @@ std::vector<Claim> Itinerary::claims_of(const std::vector<PartAccess>& accesses,
   return claims;
 }
 
-void Itinerary::hold(std::vector<Claim> claims, int token, const Sink& sink) {
+void Itinerary::hold(std::vector<Claim> claims, int token, const Sink& sink, int memory) {
   if (claims.empty()) return;
-  bring(claims, host_memory, Errand::no_token, sink);
+  bring(claims, memory, Errand::no_token, sink);
   const auto reads = [](const Claim& claim) { return claim.access == Access::read; };
   if (knows_devices_ && std::all_of(claims.begin(), claims.end(), reads)) return;
-  note_writes(claims, host_memory);
+  note_writes(claims, memory);
   sink({.kind = Errand::Kind::hold,
+        .device = memory,
         .claims = std::move(claims),
         .tokens = {token, Errand::no_token}});
 }

@@ -17,7 +17,7 @@ struct Errand {
   enum class Kind {
     run,   // a segment
     move,  // parts over the device's link
-    hold,  // parts in host memory, where they are already
+    hold,  // parts in the device's memory, where they are already
   };
   static constexpr int no_token = -1;
 
@@ -52,6 +52,12 @@ class Itinerary {
 
   void visit_stage(int index, const Naming& naming, const Sink& sink);
   void take_on_host(int buffer, Access access, const Naming& naming, const Sink& sink);
+  // The same where a host's array is, which for any other buffer is host memory.
+  void take_home(int buffer, Access access, const Naming& naming, const Sink& sink);
+  // Its handles are new, so it is valid at home alone.
+  void forget(int storage);
+  // A bit for each memory: those that hold all of it, and those that hold any.
+  [[nodiscard]] std::pair<std::uint32_t, std::uint32_t> holders(int storage) const;
   // What comes before and after the steps of a run.
   void settle_inputs(const Naming& naming, const Sink& sink);
   void collect_outputs(const Naming& naming, const Sink& sink);
@@ -72,7 +78,8 @@ class Itinerary {
   [[nodiscard]] std::vector<Claim> claims_of(const std::vector<PartAccess>& accesses,
                                              const Naming& naming) const;
   void visit_segment(int stage, int index, const Naming& naming, const Sink& sink);
-  void hold(std::vector<Claim> claims, int token, const Sink& sink);
+  void take_in(int memory, int buffer, Access access, const Naming& naming, const Sink& sink);
+  void hold(std::vector<Claim> claims, int token, const Sink& sink, int memory = host_memory);
   void bring(const std::vector<Claim>& claims, int memory, int token, const Sink& sink);
   void move(std::vector<Claim> claims, int device, Direction direction, int token,
             const Sink& sink);

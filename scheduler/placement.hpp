@@ -31,6 +31,14 @@ struct Tiling {
   [[nodiscard]] int tiles() const { return static_cast<int>(cuts.size()) - 1; }
   [[nodiscard]] BlockRange tile(int index) const { return {cuts[index], cuts[index + 1]}; }
   [[nodiscard]] BlockRange all() const { return {0, cuts.back()}; }
+  // That a CPU's thread takes through a chain together: the fewest that nearly fill SIMD groups.
+  [[nodiscard]] std::int64_t blocks_in_a_pass() const {
+    std::int64_t blocks = 1;
+    while (10 * divide_up(blocks * block_width, block_multiple) * block_multiple >
+           13 * blocks * block_width)
+      ++blocks;
+    return blocks;
+  }
   [[nodiscard]] double share(int index) const {
     return static_cast<double>(tile(index).size()) / static_cast<double>(all().size());
   }
@@ -75,6 +83,10 @@ struct Placement {
   bool forms_chains = true;  // else every temporary is a whole buffer, as calibration needs
   std::map<std::vector<int>, int> assigned_shares{};  // where `assign` has put them
 
+  // Whether an input or output stays where it was last used. A host decides that for each array.
+  [[nodiscard]] bool keeps(const Problem& problem, int buffer) const {
+    return problem.is_hosted ? problem.buffers[buffer].is_resident : resident;
+  }
   [[nodiscard]] bool joins_tasks() const { return manner == Manner::chained; }
   [[nodiscard]] const std::vector<int>& devices_of(int task) const {
     return shares[share_of_task[task]];
@@ -103,7 +115,9 @@ struct Placement {
     const Tiling& cut = tiling(problem.buffers[buffer].split_dimension());
     if (problem.buffers[buffer].one_per_block) return {.points = cut.all().end};
     const Extent extent = problem.extent(buffer);
-    return {extent.rows, extent.points, cut.block_width};
+    if (!problem.buffers[buffer].is_scratch) return {extent.rows, extent.points, cut.block_width};
+    const std::int64_t whole_warps = divide_up(cut.block_width, block_multiple) * block_multiple;
+    return {extent.rows, cut.all().end * whole_warps, whole_warps};
   }
 
   [[nodiscard]] std::int64_t block_bytes(const Problem& problem, int buffer) const {

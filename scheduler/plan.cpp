@@ -29,6 +29,12 @@ bool Plan::uses_device(int device) const {
   });
 }
 
+bool Plan::needs_device(int device) const {
+  return uses_device(device) ||
+         std::any_of(storage.begin(), storage.end(),
+                     [device](const Storage& one) { return one.slabs[device].is_lent; });
+}
+
 Plan make_plan(const Problem& problem, const Platform& platform, Placement placement) {
   Plan plan;
   plan.placement = std::move(placement);

@@ -91,6 +91,7 @@ struct Slab {
   std::int64_t offset = -1;  // bytes into the memory's allocation; -1: it has none there
   BlockRange blocks{};
   std::int64_t slot_blocks = 0;  // above 0, tiles take turns in slots of this size
+  bool is_lent = false;          // it is a host's array, at offset 0, outside of the allocation
 
   [[nodiscard]] bool exists() const { return offset >= 0; }
 };
@@ -107,6 +108,13 @@ struct Storage {
   std::vector<Part> parts{};  // none if it never leaves one segment, so that StarPU need not know
   std::vector<Slab> slabs{};  // by memory
   int home = host_memory;
+
+  [[nodiscard]] bool is_lent() const { return slabs[home].is_lent; }
+  // Several memories hold it, so it may have to move.
+  [[nodiscard]] bool travels() const {
+    const auto has_room = [](const Slab& slab) { return slab.blocks.size() > 0; };
+    return !parts.empty() && std::count_if(slabs.begin(), slabs.end(), has_room) > 1;
+  }
 };
 
 struct Plan {
@@ -124,6 +132,8 @@ struct Plan {
   // Where block 0 would lie, in bytes from the start of the memory, as `tile` sees the buffer.
   [[nodiscard]] std::int64_t origin(const Problem& problem, int buffer, int memory, int tile) const;
   [[nodiscard]] bool uses_device(int device) const;
+  // Also a device that only holds a host's arrays.
+  [[nodiscard]] bool needs_device(int device) const;
 };
 
 inline int memory_of(const Platform& platform, int device) {

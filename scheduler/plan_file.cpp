@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "plan.pb.h"
 #include "scheduler/fingerprint.hpp"
 #include "scheduler/fusion.hpp"
+#include "taskrun/plan.pb.h"
 
 namespace taskrun {
 namespace {
@@ -146,9 +146,8 @@ class Reader {
       fail(message, "the plan is for {} = {}, but this run has {} = {}{}", message.name(),
            message.size(), dimension.name, dimension.size, dimension.origin);
     const Tiling tiling{message.block_width(), {message.cuts().begin(), message.cuts().end()}};
-    if (tiling.block_width < 1 || tiling.block_width > widest_block ||
-        tiling.block_width % block_multiple != 0)
-      fail(message, "block_width must be a multiple of {}, up to {}", block_multiple, widest_block);
+    if (tiling.block_width < 1 || tiling.block_width > widest_block)
+      fail(message, "block_width must be from 1 to {}", widest_block);
     const std::int64_t blocks = divide_up(dimension.size, tiling.block_width);
     if (tiling.cuts.empty() || tiling.cuts.front() != 0 || tiling.cuts.back() != blocks ||
         std::adjacent_find(tiling.cuts.begin(), tiling.cuts.end(), std::greater_equal<>()) !=

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "graphs/blocks.hpp"
-#include "platform.pb.h"
+#include "taskrun/platform.pb.h"
 
 namespace taskrun {
 namespace {

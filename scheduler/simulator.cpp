@@ -161,8 +161,7 @@ class Simulation {
   // StarPU's rules: a reader follows the last writer, and a writer follows all before it.
   void time(const Errand& errand) {
     const bool moves = errand.kind == Errand::Kind::move;
-    const int own =
-        errand.kind == Errand::Kind::hold ? host_memory : memory_of(platform_, errand.device);
+    const int own = memory_of(platform_, errand.device);
     const int source = moves && errand.direction == inward ? host_memory : own;
     const int target = moves && errand.direction == outward ? host_memory : own;
     double ready = 0;

@@ -18,6 +18,7 @@ struct Demand {
   bool several_stages = false;
   bool rotates = false;
   bool host_sees = false;  // an input, an output, or a scalar that ends a loop of stages
+  int lender = -1;         // the memory of a host's array
   bool live_in = false;    // some stage reads what it did not write
   bool written = false;
   bool crosses_tiles = false;
@@ -60,7 +61,7 @@ class Layout {
     // What crosses a link comes first in host memory, so that one call pins it all.
     for (const bool pinned : {true, false}) {
       for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)
-        if (crosses_link(buffer) == pinned) allot(buffer);
+        if (plan_.storage[buffer].travels() == pinned) allot(buffer);
       if (pinned) plan_.pinned_bytes = plan_.memory_bytes[host_memory];
     }
     allot_rooms();
@@ -79,14 +80,31 @@ class Layout {
     for (const Loop& loop : problem_.loops)
       for (const std::vector<int>& rotation : loop.rotations) demand(rotation[0]).rotates = true;
     for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)
-      demand(buffer).host_sees |=
-          problem_.buffers[buffer].is_input || problem_.buffers[buffer].is_output;
+      if (problem_.buffers[buffer].is_input || problem_.buffers[buffer].is_output)
+        note_exchange(buffer);
     for (const Step& step : problem_.standard_case)
       for (const int buffer : problem_.tasks[step.index].buffers)
         demand(buffer).host_sees = !problem_.buffers[buffer].is_absent;
     note_convergence_tests(plan_.steps);
     for (int stage = 0; stage < std::ssize(plan_.stages); ++stage)
       for (const Use& use : plan_.stages[stage].uses) note_use(stage, use);
+  }
+
+  void note_exchange(int buffer) {
+    Demand& asked = demand(buffer);
+    const std::string& lender = problem_.buffers[buffer].lender;
+    for (int memory = 0; memory < memories_; ++memory)
+      if (lender == (memory == host_memory ? host_lender : platform_.devices[memory].name))
+        asked.lender = memory;
+    if (asked.lender < 0 && !lender.empty())
+      throw InputError("'{}' is in the memory of {}, which is not among this job's devices",
+                       problem_.buffers[buffer].name, lender);
+    if (asked.lender <= host_memory) {
+      asked.host_sees = true;
+      return;
+    }
+    asked.in[asked.lender] = {.blocks = tiling(buffer).all(), .needed_whole = true};
+    asked.live_in = true;
   }
 
   void note_convergence_tests(const std::vector<PlanStep>& steps) {
@@ -150,6 +168,10 @@ class Layout {
       storage.home = host_memory;
       storage.slabs[host_memory].blocks = cut.all();
     }
+    if (asked.lender >= 0) {
+      storage.home = asked.lender;
+      storage.slabs[asked.lender] = {.offset = 0, .blocks = cut.all(), .is_lent = true};
+    }
     if (tracked && (on_host || device_memories > 0)) cut_parts(storage, cut, streamed);
   }
 
@@ -186,16 +208,10 @@ class Layout {
     }
   }
 
-  [[nodiscard]] bool crosses_link(int buffer) const {
-    const Storage& storage = plan_.storage[buffer];
-    const auto has_room = [](const Slab& slab) { return slab.blocks.size() > 0; };
-    return !storage.parts.empty() && has_room(storage.slabs[host_memory]) &&
-           std::any_of(storage.slabs.begin() + 1, storage.slabs.end(), has_room);
-  }
-
   [[nodiscard]] std::int64_t slab_bytes(int buffer, int memory) const {
     const Storage& storage = plan_.storage[buffer];
     const Slab& slab = storage.slabs[memory];
+    if (slab.is_lent) return 0;
     return storage.block_bytes *
            (slab.slot_blocks > 0 ? streaming_slots * slab.slot_blocks : slab.blocks.size());
   }

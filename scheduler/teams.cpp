@@ -106,7 +106,7 @@ class TeamPlacer {
     double held = 0;
     double touched = 0;
     for (const int buffer : usage_.buffers) {
-      if (share[buffer] == 0) continue;
+      if (share[buffer] == 0 || problem_.buffers[buffer].lender == info.name) continue;
       held += share[buffer] * padded_bytes(buffer);
       touched += padded_bytes(buffer);
     }
@@ -124,7 +124,9 @@ class TeamPlacer {
     const std::int64_t points = problem_.dimensions[dimension].size;
     const auto fitting = static_cast<std::int64_t>(largest_tile_ * static_cast<double>(points));
     std::int64_t width = widths_[dimension];
-    if (brief_.options.block_width == 0 && largest_tile_ < 1) {  // slots need tiles of a few blocks
+    const bool is_free =
+        brief_.options.block_width == 0 && problem_.dimensions[dimension].block_width == 0;
+    if (is_free && largest_tile_ < 1) {  // slots need tiles of a few blocks
       constexpr std::int64_t blocks_in_a_tile = 8;
       width = std::clamp(fitting / blocks_in_a_tile / block_multiple * block_multiple,
                          block_multiple, width);

@@ -88,7 +88,7 @@ Forecast Timeline::advance(Choice choice, std::optional<double> start, bool expo
                            double* arrivals) const {
   const Workload::Node& node = workload_->nodes[choice.node];
   const Workload::Option& option = node.options[choice.option];
-  const Placed input{0, option.device, workload_->resident ? option.memory : host_memory, -1};
+  const Placed input{0, option.device, host_memory, -1};
   const auto source = [&](const Workload::Edge& edge) -> const Placed& {
     return edge.node == none ? input : placed_[edge.node];
   };

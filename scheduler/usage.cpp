@@ -32,6 +32,7 @@ Usage::Usage(const Problem& problem)
 }
 
 std::int64_t Usage::block_width(const Brief& brief, int dimension, int device) const {
+  if (const std::int64_t hosts = brief.problem.dimensions[dimension].block_width) return hosts;
   if (brief.options.block_width > 0) return brief.options.block_width;
   const DeviceInfo& info = brief.platform.devices[device];
   std::int64_t wanted = has_rows[dimension] ? usual_block_width(info.kind) : vector_block_width;

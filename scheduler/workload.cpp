@@ -13,7 +13,7 @@ class Builder {
       : brief_(brief),
         problem_(brief.problem),
         cut_(cut),
-        workload_{brief.platform, brief.roster, brief.options.resident},
+        workload_{brief.platform, brief.roster},
         contents_(problem_.buffers.size()) {
     for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer) {
       const Tiling& tiling = tiling_of(buffer);
@@ -28,7 +28,7 @@ class Builder {
   Workload build() && {
     add_steps(problem_.steps);
     for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer) {
-      if (!problem_.buffers[buffer].is_output || workload_.resident) continue;
+      if (!problem_.buffers[buffer].is_output || stays(buffer)) continue;
       for (Content& content : contents_[buffer])
         if (content.writer != none)
           workload_.nodes[content.writer].sends.push_back(
@@ -62,6 +62,11 @@ class Builder {
 
   [[nodiscard]] const Tiling& tiling_of(int buffer) const {
     return cut_.tiling(problem_.buffers[buffer].split_dimension());
+  }
+  // A policy sees no way to or from the host for such a buffer. The simulator knows where it is.
+  [[nodiscard]] bool stays(int buffer) const {
+    const std::string& lender = problem_.buffers[buffer].lender;
+    return cut_.keeps(problem_, buffer) || (!lender.empty() && lender != host_lender);
   }
   [[nodiscard]] double times() const { return loops_.empty() ? 1 : loops_.back().times; }
 
@@ -164,7 +169,8 @@ class Builder {
       else
         loop.exposed.push_back(reading);
     }
-    need(reading.node, {content.writer, datum_of(content, reading.bytes, times)});
+    if (content.writer != none || !stays(reading.buffer))
+      need(reading.node, {content.writer, datum_of(content, reading.bytes, times)});
     content.readers.push_back(reading.node);
     workload_.nodes[reading.node].rooms.push_back(content.room);
   }

@@ -49,7 +49,6 @@ struct Workload {
 
   Platform platform;
   Roster roster{};
-  bool resident = false;  // inputs are wherever they are needed
   std::vector<Node> nodes{};
   std::vector<Datum> data{};
   std::vector<double> room_bytes{};  // empty if every memory holds everything

@@ -18,13 +18,15 @@ file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(taskrun-tests ${sources} support/support.cpp $<TARGET_OBJECTS:hls_bodies>)
 target_include_directories(taskrun-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(taskrun-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
-target_link_libraries(taskrun-tests PRIVATE auditor_objects xsimd GTest::gmock_main)
+target_link_libraries(taskrun-tests PRIVATE auditor_objects GTest::gmock_main)
 if(with_cuda)
   target_sources(taskrun-tests PRIVATE support/test_kernels.cu)
 endif()
 
+add_subdirectory(hosts)
+
 find_program(TASKRUN_PYTHON python3 HINTS /usr/bin REQUIRED
-  DOC "A Python with pytest, h5py, xarray and netCDF4")
+  DOC "A Python with pytest, h5py, xarray, netCDF4 and Matplotlib")
 add_test(NAME library COMMAND taskrun-tests)
 add_test(NAME command COMMAND ${TASKRUN_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/command)
 set_tests_properties(command PROPERTIES ENVIRONMENT TASKRUN=$<TARGET_FILE:taskrun>)

@@ -1,7 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp command/*.cpp reports/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp command/*.cpp)
 taskrun_layer(tools ${sources})
 target_link_libraries(taskrun_tools
-  PUBLIC taskrun_runtime PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json TBB::tbb)
+  PUBLIC taskrun_interfaces PRIVATE CLI11::CLI11 TBB::tbb)
 if(TASKFLOW_INCLUDE_DIR)
   target_include_directories(taskrun_tools SYSTEM PRIVATE ${TASKFLOW_INCLUDE_DIR})
   set_source_files_properties(bench/peers.cpp PROPERTIES COMPILE_DEFINITIONS TASKRUN_TASKFLOW)
@@ -11,7 +11,6 @@ set_source_files_properties(bench/peers.cpp PROPERTIES COMPILE_OPTIONS -O3)
 add_executable(taskrun main.cpp)
 target_link_libraries(taskrun PRIVATE taskrun_internals)
 taskrun_warnings(taskrun)
-install(TARGETS taskrun)
 
 set(graph_folder ${PROJECT_BINARY_DIR}/share/taskrun/graphs)
 file(MAKE_DIRECTORY ${graph_folder})

@@ -14,15 +14,15 @@ template <template <class> class Body, class Real, int ports, bool has_argument>
 class Elementwise : public Kernel {
  public:
   explicit Elementwise(const KernelSetup& setup)
-      : block_elements_(setup.layouts.front().block_elements()),
+      : layout_(setup.layouts.front()),
         argument_(has_argument ? static_cast<Real>(setup.call.arguments.front()) : 0),
         run_(TASKRUN_CHOOSE_RUNNER(setup.device, run_points, Body<Real>)) {}
 
   void run(void* const* data, BlockRange blocks, Stream stream) const override {
     const auto at = [&](int port) {
-      return static_cast<Real*>(data[port]) + blocks.first * block_elements_;
+      return static_cast<Real*>(data[port]) + blocks.first * layout_.block_elements();
     };
-    const std::int64_t count = blocks.size() * block_elements_;
+    const std::int64_t count = layout_.elements(blocks);
     if constexpr (ports == 1)
       run_({at(0), argument_}, count, stream);
     else if constexpr (has_argument)
@@ -32,7 +32,7 @@ class Elementwise : public Kernel {
   }
 
  private:
-  std::int64_t block_elements_;
+  BlockLayout layout_;
   Real argument_;
   void (*run_)(const Body<Real>&, std::int64_t, Stream);
 };

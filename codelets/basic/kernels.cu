@@ -86,7 +86,8 @@ void synthetic_on_cuda(const Synthetic<Real>& task, void* const* data, BlockRang
   SyntheticElement<Real> element{task,
                                  {},
                                  blocks.first * task.block_elements,
-                                 blocks.size() * task.block_elements,
+                                 std::min(blocks.end * task.block_elements, task.elements) -
+                                     blocks.first * task.block_elements,
                                  per_element(task.multiply_adds_per_block / element.chains),
                                  per_element(task.reads_per_block)};
   std::copy_n(data, 1 + task.inputs, element.data);

@@ -76,7 +76,7 @@ void synthetic_on_cpu(const Synthetic<Real>& task, void* const* data, BlockRange
     waste += read_ballast(task.ballast, task.ballast_start + static_cast<std::int64_t>(skipped),
                           static_cast<std::int64_t>(count * task.reads_per_block));
   }
-  const std::int64_t end = blocks.end * task.block_elements;
+  const std::int64_t end = std::min(blocks.end * task.block_elements, task.elements);
   for (std::int64_t i = blocks.first * task.block_elements; i < end; ++i) task.set(data, i, waste);
 }
 

@@ -26,6 +26,7 @@ class IdleWork : public Kernel {
     work.value = static_cast<Real>(arguments[value]);
     work.input_weight = 1 / static_cast<Real>(std::max<size_t>(setup.layouts.size() - 1, 1));
     work.block_elements = setup.layouts.front().block_elements();
+    work.elements = setup.layouts.front().elements({0, setup.layouts.front().blocks()});
     work.multiply_adds_per_block = arguments[flops] / 2 / blocks;
     work.reads_per_block = arguments[bytes] / sizeof(double) / blocks;
     if (arguments[bytes] == 0) return;
@@ -71,7 +72,8 @@ class OpaqueKernel : public IdleWork<Real> {
   void run(void* const* data, BlockRange blocks, Stream stream) const override {
     Synthetic<Real> work = this->work;
     const auto count = static_cast<double>(blocks.size());
-    const std::int64_t elements = blocks.size() * work.block_elements;
+    const std::int64_t elements = std::min(blocks.end * work.block_elements, work.elements) -
+                                  blocks.first * work.block_elements;
     Real* const y = static_cast<Real*>(data[0]) + blocks.first * work.block_elements;
 
     // As one block, with no more elements than the task has parallel items.

@@ -20,6 +20,7 @@ struct Synthetic {
   Real input_weight;
   int inputs;
   std::int64_t block_elements;
+  std::int64_t elements;  // of all blocks, without a single row's padding
   double multiply_adds_per_block;
   double reads_per_block;
   const double* ballast;  // zeros

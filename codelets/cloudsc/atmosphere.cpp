@@ -18,15 +18,17 @@ class AtmosphereKernel : public Kernel {
 
   void run(void* const* data, BlockRange blocks, Stream) const override {
     const std::int64_t width = layouts_[PT].width;
-    for (std::int64_t first = blocks.first * width; first < blocks.end * width; first += group)
-      fill_group(data, first / width, first % width, first);
+    for (std::int64_t block = blocks.first; block < blocks.end; ++block)
+      for (std::int64_t offset = 0; offset < width; offset += most_in_a_group)
+        fill_group(data, block, offset,
+                   static_cast<int>(std::min(most_in_a_group, width - offset)));
   }
 
  private:
-  static constexpr int group = block_multiple;
+  static constexpr std::int64_t most_in_a_group = block_multiple;
 
-  void fill_group(void* const* data, std::int64_t block, std::int64_t offset,
-                  std::int64_t first_column) const {
+  void fill_group(void* const* data, std::int64_t block, std::int64_t offset, int group) const {
+    const std::int64_t first_column = block * layouts_[PT].width + offset;
     const auto row = [&](int field, std::int64_t index) {
       const BlockLayout& layout = layouts_[field];
       return (block * layout.rows + index) * layout.width + offset;
@@ -37,7 +39,7 @@ class AtmosphereKernel : public Kernel {
       for (int i = 0; i < group; ++i) values[i] = static_cast<Real>(value_of(i));
     };
 
-    std::array<Weather, group> weather{};
+    std::array<Weather, most_in_a_group> weather{};
     for (int i = 0; i < group; ++i) {
       weather[i] = weather_of(first_column + i);
       for (const int field : {LDCUM, KTYPE})
@@ -49,7 +51,7 @@ class AtmosphereKernel : public Kernel {
     set_row(PAPH, 0, [](int) { return 0; });
 
     const std::int64_t count = std::ssize(levels_);
-    std::array<Layer, group> layer;
+    std::array<Layer, most_in_a_group> layer;
     for (std::int64_t k = 0; k < count; ++k) {
       for (int i = 0; i < group; ++i)
         layer[i] = make_layer(weather[i], levels_, first_column + i, k);

@@ -2,10 +2,6 @@
 #include "codelets/cloudsc/bodies.hpp"
 #include "devices/cuda/columns.cuh"
 
-namespace taskrun {
-
-TASKRUN_COLUMNS_ON_CUDA(cloudsc::Scheme);
-TASKRUN_COLUMNS_ON_CUDA(cloudsc::Budget);
-TASKRUN_COLUMNS_ON_CUDA(cloudsc::Fused);
-
-}  // namespace taskrun
+TASKRUN_COLUMNS_ON_CUDA(taskrun::cloudsc::Scheme);
+TASKRUN_COLUMNS_ON_CUDA(taskrun::cloudsc::Budget);
+TASKRUN_COLUMNS_ON_CUDA(taskrun::cloudsc::Fused);

@@ -2,10 +2,6 @@
 #include "codelets/cloudsc/bodies.hpp"
 #include "devices/cpu/columns_simd.hpp"
 
-namespace taskrun {
-
-TASKRUN_COLUMNS_ON_CPU(cloudsc::Scheme);
-TASKRUN_COLUMNS_ON_CPU(cloudsc::Budget);
-TASKRUN_COLUMNS_ON_CPU(cloudsc::Fused);
-
-}  // namespace taskrun
+TASKRUN_COLUMNS_ON_CPU(taskrun::cloudsc::Scheme);
+TASKRUN_COLUMNS_ON_CPU(taskrun::cloudsc::Budget);
+TASKRUN_COLUMNS_ON_CPU(taskrun::cloudsc::Fused);

@@ -2,8 +2,4 @@
 #include "codelets/physics/update.hpp"
 #include "devices/cpu/columns_simd.hpp"
 
-namespace taskrun {
-
-TASKRUN_COLUMNS_ON_CPU(physics::Update);
-
-}  // namespace taskrun
+TASKRUN_COLUMNS_ON_CPU(taskrun::physics::Update);

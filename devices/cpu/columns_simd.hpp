@@ -2,7 +2,7 @@
 // Only for files compiled once per instruction set.
 #pragma once
 
-#include <array>
+#include <algorithm>
 
 #include "devices/cpu/lanes.hpp"
 #include "devices/patterns/columns_kernel.hpp"
@@ -45,10 +45,12 @@ void sweep_on_cpu(const ColumnSweep<Body, Real>& shared, bool bypass_cache, Stre
   using View = Cell<ColumnSweep<Body, Real>, Memory, Body::slices>;
   constexpr int strip = 128;
   constexpr int levels_ahead = 2;
+  static_assert(sizeof(Number) == 2 * register_bytes(isa));
 
   // A local copy tells the compiler that no store changes a constant.
   const ColumnSweep<Body, Real> sweep = shared;
-  const Memory memory{levels_ahead * std::int64_t{sweep.block_width}, bypass_cache};
+  const Memory memory{levels_ahead * std::max<std::int64_t>(sweep.block_width, block_multiple),
+                      bypass_cache};
   typename Body::template Carry<Number> carry[strip / Number::width];
   for (int block = 0; block < sweep.blocks; ++block) {
     const int columns = std::min(sweep.block_width, sweep.columns - block * sweep.block_width);
@@ -71,6 +73,8 @@ void sweep_on_cpu(const ColumnSweep<Body, Real>& shared, bool bypass_cache, Stre
 
 }  // namespace taskrun
 
-#define TASKRUN_COLUMNS_ON_CPU(Body)                                                           \
-  template void sweep_on_cpu<Isa::TASKRUN_ISA>(const ColumnSweep<Body, float>&, bool, Stream); \
-  template void sweep_on_cpu<Isa::TASKRUN_ISA>(const ColumnSweep<Body, double>&, bool, Stream)
+#define TASKRUN_COLUMNS_ON_CPU(Body)                              \
+  template void taskrun::sweep_on_cpu<taskrun::Isa::TASKRUN_ISA>( \
+      const taskrun::ColumnSweep<Body, float>&, bool, void*);     \
+  template void taskrun::sweep_on_cpu<taskrun::Isa::TASKRUN_ISA>( \
+      const taskrun::ColumnSweep<Body, double>&, bool, void*)

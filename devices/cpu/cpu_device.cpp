@@ -1,10 +1,14 @@
 #include "devices/cpu/cpu_device.hpp"
 
+#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_scheduler_observer.h>
+#include <sched.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <cstring>
 
 #include "devices/cpu/cpu_replay.hpp"
@@ -13,27 +17,49 @@
 
 namespace taskrun {
 
+namespace {
+
+// oneTBB would count only the CPUs that the first thread may use, which OMP_PROC_BIND makes one.
+// A host's Fortran scheme keeps its work arrays on the stack.
+int allow_threads(int threads) {
+  using tbb::global_control;
+  constexpr size_t stack_bytes = 64 << 20;
+  [[maybe_unused]] static const std::array controls{
+      new global_control(global_control::max_allowed_parallelism, sysconf(_SC_NPROCESSORS_CONF)),
+      new global_control(global_control::thread_stack_size, stack_bytes)};
+  return threads;
+}
+
+}  // namespace
+
 class CpuDevice::Arena {
  public:
-  explicit Arena(const DeviceInfo& info) : arena(info.threads), binder_(arena, info) {}
+  explicit Arena(const DeviceInfo& info)
+      : arena(allow_threads(info.threads)), binder_(*this, info) {}
 
   tbb::task_arena arena;
+  std::atomic<int> callers_cpu = -1;
 
  private:
-  // oneTBB's workers move between arenas, so each entry binds them again.
+  // oneTBB's workers move between arenas, so each entry binds them again. The caller may be a
+  // host's thread, which stays where it is: the worker of its core takes the first one.
   class Binder : public tbb::task_scheduler_observer {
    public:
-    Binder(tbb::task_arena& arena, const DeviceInfo& info)
-        : task_scheduler_observer(arena), info_(info) {
+    Binder(Arena& owner, const DeviceInfo& info)
+        : task_scheduler_observer(owner.arena), owner_(owner), info_(info) {
       observe(true);
     }
     ~Binder() override { observe(false); }
 
     void on_scheduler_entry(bool is_worker) override {
-      if (is_worker) bind_thread(info_, tbb::this_task_arena::current_thread_index());
+      if (!is_worker) return;
+      const int own = tbb::this_task_arena::current_thread_index();
+      const bool is_taken = own < std::ssize(info_.cpus) && info_.cpus[own] == owner_.callers_cpu;
+      bind_thread(info_, is_taken ? 0 : own);
     }
 
    private:
+    const Arena& owner_;
     const DeviceInfo& info_;
   };
 
@@ -71,12 +97,12 @@ std::unique_ptr<Replay> CpuDevice::record(std::span<const BoundTask> tasks) {
   return std::make_unique<CpuReplay>(*this, tasks);
 }
 
-// Outside the arena, a replay runs on one thread.
-int CpuDevice::thread() const { return std::max(tbb::this_task_arena::current_thread_index(), 0); }
+int CpuDevice::thread() const { return CpuReplay::current_lane(); }
 
 void CpuDevice::parallel_for(std::int64_t count,
                              const std::function<void(std::int64_t, std::int64_t)>& body) {
   using Range = tbb::blocked_range<std::int64_t>;
+  arena_->callers_cpu = sched_getcpu();
   arena_->arena.execute([&] {
     tbb::parallel_for(Range(0, count),
                       [&](const Range& range) { body(range.begin(), range.end()); });

@@ -9,6 +9,8 @@ namespace {
 
 constexpr double waking_seconds = 5e-6;
 
+thread_local int lane_of_thread = 0;
+
 // Spins at first, since most barriers open within a microsecond.
 class Backoff {
  public:
@@ -41,6 +43,7 @@ class Team {
       : phases_(phases), times_(times), units_(phases.ends.back()), lanes_(phases.lanes.size()) {}
 
   void work(size_t own) {
+    lane_of_thread = static_cast<int>(own);
     lanes_[own].attended.store(true, std::memory_order_relaxed);
     // A latecomer starts where the others are.
     const std::int64_t finished = lanes_[own].done.load(std::memory_order_acquire) / units_;
@@ -114,7 +117,10 @@ CpuReplay::CpuReplay(CpuDevice& device, std::span<const BoundTask> tasks) : devi
   if (device.info().threads > 1) phases_ = schedule_phases(in_order_, tasks, device.info());
 }
 
+int CpuReplay::current_lane() { return lane_of_thread; }
+
 void CpuReplay::run(std::int64_t times, Stream) {
+  lane_of_thread = 0;
   if (phases_.seconds_saved * static_cast<double>(times) < waking_seconds) {
     for (std::int64_t pass = 0; pass < times; ++pass)
       for (const KernelCall& call : in_order_) call();

@@ -14,6 +14,9 @@ class CpuReplay : public Replay {
 
   void run(std::int64_t times, Stream stream) override;
 
+  // For a kernel that is running: no other thread of its replay has the same.
+  static int current_lane();
+
  private:
   CpuDevice& device_;
   std::vector<void*> data_;

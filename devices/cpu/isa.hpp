@@ -1,6 +1,7 @@
 // The instruction sets that the build has CPU kernels for, and the choice between them.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 #include <type_traits>
 
@@ -12,6 +13,8 @@ enum class Isa { portable, avx2, avx512 };
 Isa best_isa();
 
 std::string_view name_of(Isa isa);
+
+constexpr std::int64_t register_bytes(Isa isa) { return std::int64_t{16} << static_cast<int>(isa); }
 
 // Calls `choose` with the best one as a compile-time constant.
 template <class Choose>

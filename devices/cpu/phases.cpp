@@ -45,7 +45,7 @@ class Scheduler {
  public:
   Scheduler(std::span<const KernelCall> calls, std::span<const BoundTask> tasks,
             const DeviceInfo& device)
-      : calls_(calls), threads_(device.threads) {
+      : calls_(calls), tasks_(tasks), threads_(device.threads) {
     phases_.lanes.resize(device.threads);
     for (const BoundTask& task : tasks)
       seconds_.push_back(
@@ -106,7 +106,8 @@ class Scheduler {
       while (task != wave.end()) {
         KernelCall call = calls_[*task];
         const std::int64_t left = call.blocks.end - next_block;
-        const double fitting = std::round((goal - given) / block_seconds(*task));
+        const auto grain = static_cast<double>(tasks_[*task].grain);
+        const double fitting = grain * std::round((goal - given) / block_seconds(*task) / grain);
         const std::int64_t blocks = unit + 1 == units || fitting >= static_cast<double>(left)
                                         ? left
                                         : static_cast<std::int64_t>(fitting);
@@ -123,6 +124,7 @@ class Scheduler {
   }
 
   std::span<const KernelCall> calls_;
+  std::span<const BoundTask> tasks_;
   double threads_;
   std::vector<double> seconds_;  // of each task, on one thread
   Phases phases_;

@@ -41,6 +41,26 @@ hwloc_topology_t topology() {
   return loaded;
 }
 
+std::string list_of(hwloc_const_bitmap_t set) {
+  std::string text(hwloc_bitmap_list_snprintf(nullptr, 0, set), ' ');
+  hwloc_bitmap_list_snprintf(text.data(), text.size() + 1, set);
+  return text;
+}
+
+Bitmap cpus_named(const std::string& list) {
+  Bitmap set = empty_bitmap();
+  const hwloc_const_cpuset_t all = hwloc_topology_get_allowed_cpuset(topology());
+  const bool is_plain = list.find_first_not_of("0123456789-, ") == std::string::npos;
+  if (list.empty())
+    hwloc_get_cpubind(topology(), set.get(), HWLOC_CPUBIND_THREAD);
+  else if (strcasecmp(list.c_str(), "all") == 0)
+    hwloc_bitmap_copy(set.get(), all);
+  else if (!is_plain || hwloc_bitmap_list_sscanf(set.get(), list.c_str()) != 0 ||
+           hwloc_bitmap_iszero(set.get()) != 0 || hwloc_bitmap_isincluded(set.get(), all) == 0)
+    throw InputError("--cpus {}: write 'all', or some of {}", list, list_of(all));
+  return set;
+}
+
 // First threads of all cores, then second ones, so that a few threads get a core each.
 std::vector<hwloc_obj_t> cpus_in(hwloc_const_bitmap_t set) {
   std::vector<hwloc_obj_t> cpus;
@@ -90,9 +110,10 @@ std::int64_t control_group_limit() {
 
 }  // namespace
 
-std::vector<DeviceInfo> detect_cpus(int threads) {
-  const Bitmap allowed = empty_bitmap();
-  hwloc_get_cpubind(topology(), allowed.get(), HWLOC_CPUBIND_THREAD);
+int cpus_of_machine() { return hwloc_bitmap_weight(hwloc_topology_get_allowed_cpuset(topology())); }
+
+std::vector<DeviceInfo> detect_cpus(int threads, const std::string& list) {
+  const Bitmap allowed = cpus_named(list);
   const std::vector<hwloc_obj_t> cpus = cpus_in(allowed.get());
   const size_t taken = threads > 0 ? std::min<size_t>(threads, cpus.size()) : cpus.size();
 
@@ -126,7 +147,10 @@ std::int64_t available_host_bytes() {
 void bind_thread(const DeviceInfo& device, int thread) {
   const auto cores = static_cast<int>(device.cpus.size());
   const bool has_own_core = thread < cores && 8 * device.threads >= 7 * cores;
-  const auto cpus = has_own_core ? std::span(&device.cpus[thread], 1) : std::span(device.cpus);
+  bind_thread(has_own_core ? std::span(&device.cpus[thread], 1) : std::span(device.cpus));
+}
+
+void bind_thread(std::span<const int> cpus) {
   thread_local std::vector<int> bound_to;
   if (std::equal(cpus.begin(), cpus.end(), bound_to.begin(), bound_to.end())) return;
   bound_to.assign(cpus.begin(), cpus.end());

@@ -53,6 +53,6 @@ void sweep_on_cuda(const ColumnSweep<Body, Real>& sweep, bool, Stream stream) {
 
 }  // namespace taskrun
 
-#define TASKRUN_COLUMNS_ON_CUDA(Body)                                         \
-  template void sweep_on_cuda(const ColumnSweep<Body, float>&, bool, Stream); \
-  template void sweep_on_cuda(const ColumnSweep<Body, double>&, bool, Stream)
+#define TASKRUN_COLUMNS_ON_CUDA(Body)                                                          \
+  template void taskrun::sweep_on_cuda(const taskrun::ColumnSweep<Body, float>&, bool, void*); \
+  template void taskrun::sweep_on_cuda(const taskrun::ColumnSweep<Body, double>&, bool, void*)

@@ -1,6 +1,7 @@
 #include "devices/cuda/cuda_device.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "devices/cuda/branches.hpp"
 #include "devices/cuda/check.hpp"
@@ -56,6 +57,58 @@ class GraphReplay : public Replay {
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> instance_;
 };
 
+class EventTimer : public StreamTimer {
+ public:
+  explicit EventTimer(int ordinal) : ordinal_(ordinal) {
+    check_cuda(cudaSetDevice(ordinal), "to open the GPU");
+    for (auto* owner : {&start_, &stop_}) {
+      cudaEvent_t event = nullptr;
+      check_cuda(cudaEventCreate(&event), "to make an event");
+      owner->reset(event);
+    }
+  }
+
+  void start(Stream stream) override {
+    check_cuda(cudaSetDevice(ordinal_), "to open the GPU");
+    check_cuda(cudaEventRecord(start_.get(), static_cast<cudaStream_t>(stream)),
+               "to use the stream");
+  }
+  void stop(Stream stream) override {
+    check_cuda(cudaEventRecord(stop_.get(), static_cast<cudaStream_t>(stream)),
+               "to use the stream");
+  }
+  double wait() override {
+    check_cuda(cudaEventSynchronize(stop_.get()), "in a kernel");
+    float milliseconds = 0;
+    check_cuda(cudaEventElapsedTime(&milliseconds, start_.get(), stop_.get()), "to time a run");
+    return milliseconds / 1e3;
+  }
+
+ private:
+  int ordinal_;
+  Owned<cudaEvent_t, cudaEventDestroy> start_, stop_;
+};
+
+// Jobs may share an array, and the last of them unpins it. Memory that the host has pinned itself,
+// or that cannot be, is copied as it is.
+std::shared_ptr<void> share_pinning(void* host, std::int64_t bytes) {
+  static std::mutex mutex;
+  static std::map<void*, int> users;
+  const std::scoped_lock lock(mutex);
+  if (!users.contains(host) &&
+      cudaHostRegister(host, bytes, cudaHostRegisterPortable) != cudaSuccess) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  ++users[host];
+  return {host, [](void* pinned) {
+            const std::scoped_lock last(mutex);
+            if (--users[pinned] > 0) return;
+            users.erase(pinned);
+            if (cudaHostUnregister(pinned) != cudaSuccess) cudaGetLastError();
+          }};
+}
+
 class CudaDevice : public Device {
  public:
   explicit CudaDevice(DeviceInfo info) : Device(std::move(info)) {
@@ -82,8 +135,7 @@ class CudaDevice : public Device {
 
   std::shared_ptr<void> pin(void* host, std::int64_t bytes) override {
     select();
-    check_cuda(cudaHostRegister(host, bytes, cudaHostRegisterPortable), "to pin host memory");
-    return {host, cudaHostUnregister};
+    return share_pinning(host, bytes);
   }
 
   std::unique_ptr<Replay> record(std::span<const BoundTask> tasks) override {
@@ -97,6 +149,11 @@ class CudaDevice : public Device {
   }
 
   [[nodiscard]] int tasks_per_replay() const override { return 500; }
+
+  std::unique_ptr<StreamTimer> make_timer() override {
+    return std::make_unique<EventTimer>(info().ordinal);
+  }
+  [[nodiscard]] Stream own_stream() const override { return own_stream_.get(); }
 
  private:
   void select() const { check_cuda(cudaSetDevice(info().ordinal), "to open the GPU"); }

@@ -12,6 +12,9 @@ struct CudaCrew {
   using Number = Lane<Work, LeanCudaMath>;
   static constexpr int lanes = 32;
 
+  bool is_live;  // lanes past the last column read that one, and write nothing
+
+  __device__ __forceinline__ bool has_column() const { return is_live; }
   static __device__ __forceinline__ int lane() { return static_cast<int>(threadIdx.x % lanes); }
   // The shuffle tells the compiler that a warp agrees on it.
   static __device__ __forceinline__ int worker() {
@@ -43,10 +46,11 @@ __global__ void __launch_bounds__(32 * Body::most_workers,
     __syncthreads();
   }
   const int first = static_cast<int>(blockIdx.x) * Crew::lanes;
-  const int in_block = first % sweep.block_width;
+  const int column = min(first + Crew::lane(), sweep.columns - 1);
   Body::template run<typename Crew::Number>(
-      sweep.constants, Column<Body, Real, Crew>(sweep, {}, first / sweep.block_width,
-                                                in_block + Crew::lane(), in_block));
+      sweep.constants,
+      Column<Body, Real, Crew>(sweep, {first + Crew::lane() < sweep.columns},
+                               column / sweep.block_width, column % sweep.block_width, first));
 }
 
 template <class Body, class Real>

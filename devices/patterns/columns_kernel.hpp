@@ -2,13 +2,12 @@
 // that device's compiler.
 #pragma once
 
-#include <algorithm>
-#include <limits>
 #include <type_traits>
 #include <vector>
 
 #include "devices/choose_runner.hpp"
 #include "devices/patterns/profiles.hpp"
+#include "devices/patterns/sweeping_kernel.hpp"
 
 namespace taskrun {
 
@@ -24,9 +23,6 @@ void profiles_on_cpu(const ColumnSweep<Body, Real>& sweep, bool, Stream);
 
 template <class Body, class Real>
 void profiles_on_cuda(const ColumnSweep<Body, Real>& sweep, bool, Stream stream);
-
-// A CPU variant that writes even large outputs through the cache. Some memory systems prefer it.
-constexpr std::string_view cached_stores = "cached-stores";
 
 template <template <class Real> class KernelOf>
 std::vector<Implementation> columns_implementations() {
@@ -47,63 +43,46 @@ struct Signature {
 };
 
 template <class Body, class Real>
-class ColumnsKernel : public Kernel {
+class ColumnsKernel : public SweepingKernel {
  public:
   using Sweep = ColumnSweep<Body, Real>;
 
   ColumnsKernel(const KernelSetup& setup, const Signature& signature,
                 const typename Body::template Constants<Real>& constants)
-      : sweep_{constants, {}, {}, 0, 0, 0, 0}, columns_(setup.layouts.front().points) {
-    if constexpr (std::is_base_of_v<ProfileBody, Body>)
+      : SweepingKernel(setup, signature.ports, arithmetic_bytes()),
+        sweep_{constants, {}, {}, static_cast<int>(setup.layouts.front().rows), 0, 0, 0},
+        field_of_port_(signature.fields) {
+    static_assert(Body::fields <= most_ports);
+    if constexpr (is_profile)
       run_ = TASKRUN_CHOOSE_RUNNER(setup.device, profiles, Body, Real);
     else
       run_ = TASKRUN_CHOOSE_RUNNER(setup.device, sweep, Body, Real);
-    sweep_.levels = static_cast<int>(setup.layouts.front().rows);
-    sweep_.block_width = static_cast<int>(setup.layouts.front().width);
-    std::int64_t bytes = 0;
-    for (size_t port = 0; port < signature.fields.size(); ++port) {
-      const BlockLayout& layout = setup.layouts[port];
-      const std::int64_t block_bytes =
-          layout.block_elements() * element_bytes(signature.ports[port].type, setup.call.precision);
-      ports_.push_back({signature.fields[port], block_bytes});
-      sweep_.rows[signature.fields[port]] = static_cast<int>(layout.rows);
-      bytes += block_bytes * layout.blocks();
-      // A launch indexes with 32 bits.
-      most_blocks_ = std::min(most_blocks_,
-                              std::numeric_limits<std::int32_t>::max() / layout.block_elements());
-    }
-    // A large last-level cache is shared with others, so only a core's own part is counted on.
-    constexpr std::int64_t cache_of_a_thread = 2 << 20;
-    bypass_cache_ = !setup.is_chained && setup.variant != cached_stores &&
-                    bytes > cache_of_a_thread * setup.device.info().threads;
-  }
-
-  void run(void* const* data, BlockRange blocks, Stream stream) const override {
-    Sweep sweep = sweep_;
-    for (std::int64_t first = blocks.first; first < blocks.end; first += sweep.blocks) {
-      sweep.blocks =
-          static_cast<int>(std::clamp<std::int64_t>(most_blocks_, 1, blocks.end - first));
-      sweep.columns = static_cast<int>(std::min(columns_ - first * sweep.block_width,
-                                                std::int64_t{sweep.blocks} * sweep.block_width));
-      for (size_t port = 0; port < ports_.size(); ++port)
-        if (data[port] != nullptr)
-          sweep.field[ports_[port].field] =
-              static_cast<std::byte*>(data[port]) + first * ports_[port].block_bytes;
-      run_(sweep, bypass_cache_, stream);
-    }
+    for (size_t port = 0; port < field_of_port_.size(); ++port)
+      sweep_.rows[field_of_port_[port]] = static_cast<int>(setup.layouts[port].rows);
   }
 
  private:
-  struct FieldOfPort {
-    int field;
-    std::int64_t block_bytes;
-  };
+  static constexpr bool is_profile = std::is_base_of_v<ProfileBody, Body>;
+
+  static constexpr int arithmetic_bytes() {
+    if constexpr (is_profile)
+      return sizeof(typename Body::template Arithmetic<Real>);
+    else
+      return sizeof(Real);
+  }
+
+  void launch(const Launch& launch, Stream stream) const override {
+    Sweep sweep = sweep_;
+    for (size_t port = 0; port < field_of_port_.size(); ++port)
+      sweep.field[field_of_port_[port]] = launch.ports[port];
+    sweep.block_width = launch.block_width;
+    sweep.blocks = launch.blocks;
+    sweep.columns = launch.columns;
+    run_(sweep, launch.bypass_cache, stream);
+  }
 
   Sweep sweep_;
-  std::vector<FieldOfPort> ports_;
-  std::int64_t columns_;
-  std::int64_t most_blocks_ = std::numeric_limits<std::int32_t>::max();
-  bool bypass_cache_ = false;
+  std::vector<int> field_of_port_;
   void (*run_)(const Sweep&, bool, Stream);
 };
 

@@ -34,15 +34,14 @@ class Column {
  public:
   using Number = typename Crew::Number;
 
-  // The scratch of these columns starts at that of the block's column `scratch_column`.
+  // The scratch of these columns starts at that of the launch's column `scratch_column`.
   TASKRUN_INLINE Column(const ColumnSweep<Body, Real>& sweep, Crew crew, int block, int column,
                         int scratch_column)
       : sweep_(sweep), crew_(crew), block_(block), column_(column) {
     constexpr int field = Body::scratch < 0 ? 0 : Body::scratch;
     if (Body::scratch >= 0)
       scratch_ = reinterpret_cast<Work*>(static_cast<double*>(sweep.field[field]) +
-                                         (block * sweep.block_width + scratch_column) *
-                                             sweep.rows[field]) +
+                                         scratch_column * sweep.rows[field]) +
                  crew.lane();
   }
 
@@ -60,7 +59,7 @@ class Column {
   }
   template <class Stored = Real>
   TASKRUN_INLINE void set(int field, int row, Number value) const {
-    if (has(field)) crew_.store(at<Stored>(field, row), value);
+    if (has(field) && crew_.has_column()) crew_.store(at<Stored>(field, row), value);
   }
   TASKRUN_INLINE Number get_double(int field) const { return get<double>(field); }
   TASKRUN_INLINE void set_double(int field, Number value) const { set<double>(field, 0, value); }

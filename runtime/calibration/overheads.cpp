@@ -115,7 +115,7 @@ class Parcels {
       addresses[host_memory] = host_.get() + part * bytes_each;
       addresses[card_index_] = card_.get() + part * bytes_each;
       claims_.data.push_back(
-          {engine_.make_handle(host_memory, addresses, 1, bytes_each), Access::read_write});
+          {engine_.make_handle(host_memory, addresses, bytes_each), Access::read_write});
     }
   }
   ~Parcels() {

@@ -83,7 +83,7 @@ class Exact {
           ready = std::max(ready, earliest_finish_[need.node] +
                                       workload_.transfer_seconds(
                                           need.datum, option(need.node).memory, chosen.memory));
-        else if (!workload_.resident)
+        else
           ready =
               std::max(ready, workload_.transfer_seconds(need.datum, host_memory, chosen.memory));
       }

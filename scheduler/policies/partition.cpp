@@ -64,7 +64,6 @@ class Partitioner {
   void index_edges(int node) {
     const auto note = [&](int datum, int reader) {
       const int producer = workload_.data[datum].producer;
-      if (producer == none && workload_.resident) return;
       if (data_[datum].window == none) {
         data_[datum].window = nodes_[producer == none ? reader : producer].window;
         if (producer != none) nodes_[producer].writes.push_back(datum);

@@ -31,6 +31,7 @@ struct OneWorker {
   using Number = Lane<double>;
   static constexpr int lanes = 1;
 
+  static bool has_column() { return true; }
   static int lane() { return 0; }
   static int worker() { return 0; }
   static int workers() { return 1; }

@@ -1,10 +1,12 @@
 """Tests of the taskrun command, as users call it."""
 
 import functools
+import importlib
 import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -81,6 +83,15 @@ def audit_log(cache, monkeypatch):
 @pytest.fixture
 def taskrun(tmp_path):
     return Command(tmp_path)
+
+
+@pytest.fixture
+def module(audit_log):
+    """The Python module of the same build."""
+    if "TASKRUN_SANITIZED" in os.environ:
+        pytest.skip("Python cannot load a sanitized library")
+    sys.path.insert(0, str(Path(BINARY).parents[1] / "python"))
+    return importlib.import_module("taskrun")
 
 
 def data_folder(name):

@@ -94,7 +94,7 @@ def test_a_cut_input_file(taskrun, data, length, message):
         ("cloudsc --precision singel", "did you mean 'single'?"),
         ("cloudsc --precision single --set dt=1e-50", "single precision cannot hold"),
         ("cloudsc --threads 0", "--threads"),
-        ("cloudsc --block 24", "a multiple of 32"),
+        ("cloudsc --block 0", "from 1 to"),
         ("cloudsc --devices cdua", "did you mean 'cuda'?"),
         ("cloudsc --devices cpu,cuda99", "--devices cuda99"),
         ("cloudsc --devices tpu", "no device 'tpu'"),

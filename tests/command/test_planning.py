@@ -332,7 +332,7 @@ def test_a_plan_for_another_graph_or_machine_is_refused(taskrun, dag):
     [
         (r"rank: 9\b", "rank: -1", "ahead of a task that it must follow"),
         (r"cuts: 0", "cuts: 1", "cuts must rise from 0"),
-        (r"block_width: \d+", "block_width: 33", "multiple of 32"),
+        (r"block_width: \d+", "block_width: 0", "from 1 to"),
         (r'  devices: "\w+"', '  devices: "cuda9"', "'cuda9' is not among the plan's devices"),
         (r"format_version: 1", "", "cut short"),
     ],

@@ -181,7 +181,13 @@ def test_blocks_tiles_threads_and_repeats_change_no_bit(radiate, cloudy):
     inputs = cloudy("input")
     few = radiate(inputs)
     options = ["--set=columns=333", "--set=steps=2"]
-    for more in (["--block=96", "--tiles=3"], ["--threads=1"], ["--policy=offload"]):
+    for more in (
+        ["--block=96", "--tiles=3"],
+        ["--block=5"],
+        ["--block=24"],
+        ["--threads=1"],
+        ["--policy=offload"],
+    ):
         many = radiate(inputs, *options, *more)
         for name in FLUXES:
             assert np.array_equal(many[name], few[name][np.arange(333) % 32]), name

@@ -311,6 +311,98 @@ void check_seed(unsigned seed, const Platform& platform, Engine& engine, const P
   }
 }
 
+// A host's arrays in any memory, shared or resident, which it changes and replaces between runs.
+class RandomHost {
+ public:
+  RandomHost(Problem& problem, const Platform& platform, Dice& dice) : dice_(dice) {
+    problem.is_hosted = true;
+    std::set<int> rotating;
+    for (const Loop& loop : problem.loops)
+      for (const std::vector<int>& ring : loop.rotations) rotating.insert(ring.begin(), ring.end());
+    for (int index = 0; index < std::ssize(problem.buffers); ++index) {
+      Buffer& buffer = problem.buffers[index];
+      buffer.is_output |= buffer.is_input && problem.changed_buffers()[index];
+      buffer.is_resident = dice.one_in(2) || rotating.contains(index);
+      if (rotating.contains(index) || (!buffer.is_input && !buffer.is_output)) continue;
+      const DeviceInfo& lender =
+          platform.devices[dice.between(0, static_cast<int>(platform.devices.size()) - 1)];
+      buffer.lender = lender.emulated ? lender.name : host_lender;
+      const Extent extent = problem.extent(index);
+      arrays_[index].resize(extent.rows * (extent.points + 2 * block_multiple));
+    }
+  }
+
+  [[nodiscard]] Loans loans() {
+    Loans all;
+    for (auto& [buffer, array] : arrays_) all[buffer] = reinterpret_cast<std::byte*>(array.data());
+    return all;
+  }
+
+  // A shared array needs no call.
+  HostView view(Execution& execution, const Plan& plan, int buffer, Access access) {
+    const Problem& problem = execution.problem();
+    if (problem.buffers[buffer].is_resident) return execution.take_home(buffer, access);
+    return {loans().at(buffer), plan.placement.layout(problem, buffer), ElementType::real,
+            problem.precision};
+  }
+
+  void replace_some(Execution& execution) {
+    for (auto& [buffer, array] : arrays_) {
+      if (!dice_.one_in(8)) continue;
+      execution.take_home(buffer, Access::read);
+      std::vector<double> copy = array;
+      execution.lend(buffer, reinterpret_cast<std::byte*>(copy.data()));
+      array = std::move(copy);
+    }
+  }
+
+ private:
+  Dice& dice_;
+  std::map<int, std::vector<double>> arrays_;
+};
+
+// Gives the number of runs that went past StarPU.
+int check_hosted_seed(unsigned seed, const Platform& platform, Engine& engine) {
+  Dice dice(seed);
+  const std::string text = GraphWriter(dice).write();
+  SCOPED_TRACE(fmt::format("seed {}\n{}", seed, text));
+  Problem problem = problem_of(text);
+  RandomHost host(problem, platform, dice);
+  Placement placement = random_placement(problem, platform, dice);
+  if (dice.one_in(2))
+    std::fill(placement.share_of_task.begin(), placement.share_of_task.end(),
+              dice.between(0, static_cast<int>(platform.devices.size()) - 1));
+  const Plan plan = dice.one_in(4) ? by_random_schedule(problem, platform, dice)
+                                   : make_plan(problem, platform, std::move(placement));
+  EXPECT_EQ(fault_in_plan(problem, platform, plan, {}), "");
+  Execution execution(problem, platform, plan, engine, false, host.loans());
+  OneByOne expected(problem, plan.placement, engine.device(0));
+
+  constexpr int runs = 5;
+  int direct_runs = 0;
+  for (int run = 0; run < runs; ++run) {
+    const bool is_quiet = run > 0 && dice.one_in(2);
+    for (int buffer = 0; !is_quiet && buffer < std::ssize(problem.buffers); ++buffer) {
+      if (!problem.buffers[buffer].is_input || (run > 0 && dice.one_in(2))) continue;
+      std::vector<double> values(problem.extent(buffer).rows * problem.extent(buffer).points);
+      for (double& value : values) value = dice.between(-999, 999) / 64.0;
+      assign(host.view(execution, plan, buffer, Access::write), values);
+      assign(expected.view(buffer), values);
+    }
+    if (!is_quiet) host.replace_some(execution);
+    direct_runs += static_cast<int>(execution.direct_device() > 0);
+    execution.run();
+    expected.run(problem.steps);
+    const bool looks = run == runs - 1 || dice.one_in(3);
+    for (int buffer = 0; looks && buffer < std::ssize(problem.buffers); ++buffer)
+      if (problem.buffers[buffer].is_output)
+        EXPECT_TRUE(values_of(host.view(execution, plan, buffer, Access::read)) ==
+                    values_of(expected.view(buffer)))
+            << problem.buffers[buffer].name << " differs after run " << run;
+  }
+  return direct_runs;
+}
+
 unsigned graph_count() {
   const char* asked = std::getenv("TASKRUN_RANDOM_GRAPHS");
   return asked != nullptr ? std::stoul(asked) : 400;
@@ -363,12 +455,24 @@ TEST(RandomGraphs, OnACpuAndTwoCards) {
   check_seeds(platform, 1'000'000);
 }
 
+TEST(RandomGraphs, InAHostsArraysWithACardAndAnyGpu) {
+  Platform platform = host_platform();
+  add_card(platform, "card0", card_bytes);
+  if (const Platform present = detect_platform({}); why_no_gpu().empty())
+    platform.attach(present.devices.back(), present.links.back());
+  Engine engine(open_all(platform));
+  int direct_runs = 0;
+  for (unsigned seed = 4'000'000; seed < 4'000'000 + graph_count() && !HasFailure(); ++seed)
+    direct_runs += check_hosted_seed(seed, platform, engine);
+  EXPECT_GT(direct_runs, 0);
+}
+
 TEST(RandomGraphs, UnderStarpusOwnPolicies) {
   Platform platform = detect_platform({});
   if (platform.devices.size() == 1) add_second_cpu(platform);
   unsigned seed = 3'000'000;
   for (const char* name : {"dmda", "dmdas", "lws"}) {
-    Engine engine(open_all(platform), {name});
+    Engine engine(open_all(platform), StarpuNeeds{.policy = {name}});
     Coverage coverage;
     for (unsigned count = 0; count < graph_count() / 8 && !HasFailure(); ++count)
       check_seed(seed++, platform, engine, std::bind_front(by_policy, policy(name)), coverage);

@@ -52,7 +52,7 @@ class Checker {
       std::map<std::int64_t, std::int64_t> taken;
       for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer) {
         const Slab& slab = plan_.storage[buffer].slabs[memory];
-        if (slab.offset < 0) continue;
+        if (slab.offset < 0 || slab.is_lent) continue;
         const Buffer& declared = problem_.buffers[buffer];
         std::int64_t bytes = problem_.element_bytes(buffer) *
                              (slab.slot_blocks > 0 ? 3 * slab.slot_blocks : slab.blocks.size());
@@ -120,7 +120,9 @@ class Checker {
   }
 
   void check_data() {
-    Cells expected = inputs();
+    Cells expected;
+    for (const auto& [where, value] : inputs())
+      expected[{0, std::get<1>(where), -1, std::get<3>(where)}] = value;
     Names program_names = own_names();
     execute(problem_.steps, program_names, -1, [&](int storage, std::int64_t block, bool) -> Hash& {
       return expected[{0, storage, -1, block}];
@@ -137,8 +139,7 @@ class Checker {
       if (!problem_.buffers[buffer].is_output) continue;
       for (const std::int64_t block : cells_in(buffer, all_of(buffer))) {
         bool is_found = false;
-        for (int memory = 0;
-             memory < (plan_.placement.resident ? std::ssize(platform_.devices) : 1); ++memory)
+        for (const int memory : memories_between_runs(buffer))
           is_found |= cells_[{memory, names[buffer], -1, block}] ==
                       expected[{0, program_names[buffer], -1, block}];
         require(is_found, "data: the output '{}' is wrong from block {}",
@@ -181,12 +182,22 @@ class Checker {
     return names;
   }
 
+  // Where an input is found, and where an output may be left.
+  [[nodiscard]] std::vector<int> memories_between_runs(int buffer) const {
+    const Buffer& declared = problem_.buffers[buffer];
+    std::vector<int> memories;
+    for (int memory = 0; memory < std::ssize(platform_.devices); ++memory)
+      if ((problem_.is_hosted ? declared.is_resident : plan_.placement.resident) ||
+          declared.lender == platform_.devices[memory].name)
+        memories.push_back(memory);
+    return memories.empty() ? std::vector{0} : memories;
+  }
+
   [[nodiscard]] Cells inputs() const {
     Cells cells;
     for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)
-      for (int memory = 0; problem_.buffers[buffer].is_input &&
-                           memory < (plan_.placement.resident ? std::ssize(platform_.devices) : 1);
-           ++memory)
+      for (const int memory :
+           problem_.buffers[buffer].is_input ? memories_between_runs(buffer) : std::vector<int>())
         for (const std::int64_t block : cells_in(buffer, all_of(buffer)))
           cells[{memory, buffer, -1, block}] = mixed(mixed(1, buffer), block);
     return cells;

@@ -5,8 +5,8 @@
 #include <array>
 
 #include "devices/cpu/isa.hpp"
+#include "reports/summary.hpp"
 #include "tools/bench/cases.hpp"
-#include "tools/reports/summary.hpp"
 
 namespace taskrun {
 namespace {
@@ -19,7 +19,7 @@ struct Case {
   void (*run)(const Bench&);
 };
 
-constexpr std::array<Case, 15> all_cases{
+constexpr std::array<Case, 19> all_cases{
     {{"cloudsc-cpu", DeviceKind::cpu, bench_cloudsc},
      {"cloudsc-cuda", DeviceKind::cuda, bench_cloudsc},
      {"offload", DeviceKind::cuda, bench_offload},
@@ -29,6 +29,10 @@ constexpr std::array<Case, 15> all_cases{
      {"physics-small", DeviceKind::cuda, bench_small_physics},
      {"overhead-cpu", DeviceKind::cpu, bench_cpu_overhead},
      {"overhead-cuda", DeviceKind::cuda, bench_cuda_overhead},
+     {"interfaces-cpu", DeviceKind::cpu, bench_interfaces},
+     {"interfaces-cuda", DeviceKind::cuda, bench_interfaces},
+     {"nproma-cpu", DeviceKind::cpu, bench_nproma},
+     {"nproma-cuda", DeviceKind::cuda, bench_nproma},
      {"startup", DeviceKind::cpu, bench_startup},
      {"planning", DeviceKind::cpu, bench_planning},
      {"optimality", DeviceKind::cpu, bench_against_exact},

@@ -50,6 +50,8 @@ void bench_physics(const Bench& bench);
 void bench_small_physics(const Bench& bench);
 void bench_cpu_overhead(const Bench& bench);
 void bench_cuda_overhead(const Bench& bench);
+void bench_interfaces(const Bench& bench);
+void bench_nproma(const Bench& bench);
 void bench_startup(const Bench& bench);
 void bench_planning(const Bench& bench);
 void bench_prediction(const Bench& bench);

@@ -2,10 +2,10 @@
 // docs/performance.md.
 #include "codelets/catalog.hpp"
 #include "graphs/quantities.hpp"
+#include "reports/summary.hpp"
 #include "runtime/files/inputs.hpp"
 #include "tools/bench/cases.hpp"
 #include "tools/bench/roofs.hpp"
-#include "tools/reports/summary.hpp"
 
 namespace taskrun {
 namespace {

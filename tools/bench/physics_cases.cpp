@@ -2,8 +2,8 @@
 // the recorded ones of docs/performance.md.
 #include <cmath>
 
+#include "reports/summary.hpp"
 #include "tools/bench/runner.hpp"
-#include "tools/reports/summary.hpp"
 
 namespace taskrun {
 namespace {

@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "codelets/catalog.hpp"
+#include "reports/table.hpp"
 #include "scheduler/generators.hpp"
 #include "scheduler/platform_file.hpp"
 #include "tools/bench/cases.hpp"
-#include "tools/reports/table.hpp"
 
 namespace taskrun {
 namespace {

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "codelets/catalog.hpp"
+#include "reports/summary.hpp"
 #include "tools/bench/runner.hpp"
-#include "tools/reports/summary.hpp"
 
 namespace taskrun {
 namespace {

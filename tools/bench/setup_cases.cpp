@@ -1,31 +1,14 @@
 // What a user waits for before the work starts.
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "codelets/catalog.hpp"
 #include "scheduler/generators.hpp"
 #include "scheduler/platform_file.hpp"
 #include "tools/bench/cases.hpp"
+#include "tools/bench/child.hpp"
 
 namespace taskrun {
 namespace {
-
-void run_quietly(std::vector<std::string> command) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  int status = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (status == 0) waitpid(child, &status, 0);
-  if (status != 0) throw RunError("the timed command failed");
-}
 
 double planning_seconds(const Graph& graph, const JobOptions& options, int repeats) {
   return median_seconds(repeats, [&] { const PlannedJob job(graph, builtin_codelets(), options); });
@@ -43,7 +26,7 @@ void bench_startup(const Bench& bench) {
                                    "--output",
                                    output};
   if (!bench.options.input.empty()) command.push_back("--input=" + bench.options.input);
-  const double seconds = median_seconds(9, [&] { run_quietly(command); });
+  const double seconds = median_seconds(9, [&] { output_of(command); });
   fs::remove(output);
   print({.name = "the whole process for 100 columns, with its output file",
          .seconds = seconds,

@@ -1,11 +1,11 @@
 #include "runtime/calibration/calibrate.hpp"
 
-#include "codelets/catalog.hpp"
 #include "graphs/quantities.hpp"
 #include "graphs/shipped.hpp"
-#include "tools/command/loaded_graph.hpp"
+#include "reports/table.hpp"
+#include "runtime/loaded_graph.hpp"
+#include "tools/command/commands.hpp"
 #include "tools/command/progress.hpp"
-#include "tools/reports/table.hpp"
 
 namespace taskrun {
 namespace {
@@ -69,7 +69,7 @@ ExitStatus calibrate_graphs(const GraphOptions& options) {
     const LoadedGraph loaded(named);
     const ProgressLine progress;
     const std::vector<Calibrated> results =
-        calibrate(loaded.graph, builtin_codelets(), loaded.job, loaded.inputs.get(),
+        calibrate(loaded.graph, *loaded.catalog, loaded.job, loaded.inputs.get(),
                   [&](const std::string& device) { progress.show("calibrating " + device); });
     progress.show("");
     fmt::print("{}, {} precision\n", name, name_of(options.job.settings.precision));

@@ -4,18 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "runtime/job.hpp"
+#include "runtime/options.hpp"
 #include "scheduler/generators.hpp"
 
 namespace taskrun {
 
 enum ExitStatus { success = 0, failed_while_running = 1, bad_input = 2 };
-
-struct GraphOptions {
-  std::string graph;
-  std::vector<std::string> inputs;
-  JobOptions job;
-};
 
 struct RunOptions : GraphOptions {
   std::string output;
@@ -24,13 +18,7 @@ struct RunOptions : GraphOptions {
   std::string trace;
 };
 
-struct ParetoOptions : GraphOptions {
-  const std::vector<Policy>* known_policies = nullptr;
-  std::vector<const Policy*> policies;
-  std::vector<Objective> objectives;
-  std::vector<double> deadlines, power_caps, gammas;
-  std::vector<std::string> sweeps;  // "name=a,b,c"
-  bool measures = false;
+struct ParetoOptions : SweepOptions {
   std::string table, plot;
 };
 
@@ -41,7 +29,7 @@ struct GenerateOptions {
 };
 
 // Parses the command line, and calls one of the others.
-ExitStatus dispatch(int argc, char** argv, const std::vector<Policy>& policies);
+ExitStatus dispatch(int argc, char** argv);
 
 ExitStatus run_graph(const RunOptions& options);
 ExitStatus plan_graph(const RunOptions& options);
@@ -53,7 +41,7 @@ ExitStatus generate_graph(const GenerateOptions& options);
 ExitStatus check_graph_file(const GraphOptions& options);
 ExitStatus convert_graph(const std::string& from, const std::string& to);
 // Everything that is shipped, or the details of one graph, codelet or platform.
-ExitStatus list(const std::string& name, const std::vector<Policy>& policies);
+ExitStatus list(const std::string& name);
 ExitStatus show_devices(const DeviceChoice& choice, const std::string& output);
 
 }  // namespace taskrun

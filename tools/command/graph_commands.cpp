@@ -1,16 +1,17 @@
 // check, convert and generate. None starts StarPU.
-#include "codelets/catalog.hpp"
 #include "graphs/dot.hpp"
 #include "graphs/extension.hpp"
 #include "runtime/files/atomic_file.hpp"
-#include "tools/command/loaded_graph.hpp"
+#include "runtime/loaded_graph.hpp"
+#include "runtime/registry.hpp"
+#include "tools/command/commands.hpp"
 
 namespace taskrun {
 
 ExitStatus check_graph_file(const GraphOptions& options) {
   const LoadedGraph loaded(options);
   const Graph& graph = loaded.graph;
-  const Problem problem = make_problem(graph, builtin_codelets(), loaded.job.settings);
+  const Problem problem = make_problem(graph, *loaded.catalog, loaded.job.settings);
   if (loaded.inputs != nullptr) {
     loaded.inputs->check(problem);
     loaded.inputs->check_values(problem);
@@ -23,8 +24,8 @@ ExitStatus check_graph_file(const GraphOptions& options) {
 
 ExitStatus convert_graph(const std::string& from, const std::string& to) {
   const std::shared_ptr<const GraphFile> file = GraphFile::open(from);
-  const Graph graph = check_graph(file, builtin_codelets());
-  make_problem(graph, builtin_codelets(), {});
+  const Graph graph = check_graph(file, *current_codelets());
+  make_problem(graph, *current_codelets(), {});
   const bool is_drawing = has_extension(to, {".dot", ".gv"});
   const std::string content = is_drawing ? to_dot(graph) : file->serialize(format_of(to, "graph"));
   for (const auto& used : graph.files) refuse_overwriting(to, {used->path()});
@@ -37,7 +38,7 @@ ExitStatus generate_graph(const GenerateOptions& options) {
   refuse_overwriting(options.output, {options.platform});
   const AtomicFile file(options.output);
   const Machine machine(
-      builtin_codelets(),
+      *current_codelets(),
       {.platform = options.platform, .is_simulated = true, .uses_cost_cache = true});
   file.replace_with(generate(options.recipe, machine.platform).graph(format));
   return success;

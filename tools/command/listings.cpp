@@ -7,10 +7,12 @@
 #include "devices/cpu/isa.hpp"
 #include "graphs/quantities.hpp"
 #include "graphs/shipped.hpp"
+#include "reports/table.hpp"
 #include "runtime/files/atomic_file.hpp"
+#include "runtime/loaded_graph.hpp"
+#include "runtime/registry.hpp"
 #include "scheduler/platform_file.hpp"
-#include "tools/command/loaded_graph.hpp"
-#include "tools/reports/table.hpp"
+#include "tools/command/commands.hpp"
 
 namespace taskrun {
 namespace {
@@ -102,8 +104,9 @@ void list_platforms_and(const std::vector<Policy>& policies) {
 
 }  // namespace
 
-ExitStatus list(const std::string& name, const std::vector<Policy>& policies) {
-  const Catalog& catalog = builtin_codelets();
+ExitStatus list(const std::string& name) {
+  const std::vector<Policy>& policies = current_policies();
+  const Catalog& catalog = *current_codelets();
   Rows graphs, codelets;
   std::vector<std::string> known = names_of(shipped_graphs());
   for (const std::string& graph : known)
@@ -140,8 +143,8 @@ ExitStatus list(const std::string& name, const std::vector<Policy>& policies) {
 }
 
 ExitStatus show_devices(const DeviceChoice& choice, const std::string& output) {
-  const Machine machine(builtin_codelets(), {.devices = choice, .uses_cost_cache = true});
-  print_notices(machine);
+  const Machine machine(*current_codelets(), {.devices = choice, .uses_cost_cache = true});
+  print_notices(machine.notices);
   const Platform& platform = machine.platform;
   if (!output.empty())
     AtomicFile(output).replace_with(platform_text(platform, format_of(output, "platform")));

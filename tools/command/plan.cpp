@@ -3,11 +3,12 @@
 
 #include <cmath>
 
+#include "reports/report_files.hpp"
+#include "runtime/loaded_graph.hpp"
 #include "scheduler/chains.hpp"
 #include "scheduler/explain.hpp"
 #include "scheduler/plan_file.hpp"
-#include "tools/command/loaded_graph.hpp"
-#include "tools/reports/report_files.hpp"
+#include "tools/command/commands.hpp"
 
 namespace taskrun {
 namespace {

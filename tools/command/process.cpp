@@ -26,8 +26,8 @@ ExitStatus report_failure(const char* message, ExitStatus status) {
 
 ExitStatus guarded(int argc, char** argv, const std::vector<Policy>& policies) {
   try {
-    current_codelets();
-    const ExitStatus status = dispatch(argc, argv, policies);
+    std::for_each(policies.begin(), policies.end(), register_policy);
+    const ExitStatus status = dispatch(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
       throw RunError("cannot write to stdout");
     return status;
@@ -46,9 +46,7 @@ int taskrun_main(int argc, char** argv, const std::vector<Policy>& own_policies)
   for (const int signal : {SIGINT, SIGTERM, SIGHUP})
     if (std::signal(signal, stop) == SIG_IGN) std::signal(signal, SIG_IGN);  // as by nohup
   std::signal(SIGXFSZ, SIG_IGN);  // a failed write is then reported like a full disk
-  std::vector<Policy> policies = builtin_policies();
-  policies.insert(policies.end(), own_policies.begin(), own_policies.end());
-  const int status = guarded(argc, argv, policies);
+  const int status = guarded(argc, argv, own_policies);
   // HDF5's exit handler crashes on a file that it could not finish.
   if (status != success) _exit(status);
   return status;

@@ -2,11 +2,12 @@
 #include <ctime>
 #include <optional>
 
+#include "reports/report_files.hpp"
 #include "runtime/files/output.hpp"
+#include "runtime/loaded_graph.hpp"
 #include "runtime/soundness.hpp"
-#include "tools/command/loaded_graph.hpp"
+#include "tools/command/commands.hpp"
 #include "tools/command/progress.hpp"
-#include "tools/reports/report_files.hpp"
 
 namespace taskrun {
 namespace {

@@ -2,6 +2,7 @@
 # Installs what taskrun needs and builds it. Sourced by tools/quickstart, tools/test and tools/lint.
 # Everything here prints to stderr, so that the stdout of taskrun stays its own.
 
+shopt -s inherit_errexit
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build=$(realpath -ms "${TASKRUN_BUILD:-$root/build}")
 cache=$(realpath -ms "${TASKRUN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/taskrun}")
@@ -96,18 +97,38 @@ find_cuda() {
   done
 }
 
-# configure CMAKE_ARGS...: does nothing if the build folder already has these settings.
-configure() {
-  local cuda starpu
-  cuda=$(find_cuda)
+# provide_starpu CUDA_DIR: prints its prefix.
+provide_starpu() {
+  local cuda=$1 starpu
   starpu=starpu-$({
     cat "$root/tools/setup/starpu.sh"
     [[ -z $cuda ]] || { echo "$cuda" && "$cuda/bin/nvcc" --version; }
   } | sha256sum | cut -c1-12)
   cached "$starpu" "building StarPU 1.4 ${cuda:+with CUDA }from Debian's source" build_starpu "$cuda"
+  echo "$cache/$starpu"
+}
+
+unpack_nanobind() {
+  /usr/bin/python3 -m venv tools
+  tools/bin/pip install --no-deps --target "$1" nanobind==2.9.2
+}
+
+# The same as configure, with the Python module for Debian's Python.
+configure_with_python() {
+  install_packages python3-dev python3-venv python3-numpy
+  cached nanobind-2.9.2 "fetching nanobind" unpack_nanobind
+  configure -DTASKRUN_PYTHON_MODULE=ON -DPython_EXECUTABLE=/usr/bin/python3 \
+    -Dnanobind_DIR="$cache/nanobind-2.9.2/nanobind/cmake" "$@"
+}
+
+# configure CMAKE_ARGS...: does nothing if the build folder already has these settings.
+configure() {
+  local cuda starpu
+  cuda=$(find_cuda)
+  starpu=$(provide_starpu "$cuda")
   cached taskflow "unpacking Debian's Taskflow, a peer in taskrun bench" unpack_taskflow
 
-  local settings=(-G Ninja -DCMAKE_PREFIX_PATH="$cache/$starpu;$cache/taskflow/usr"
+  local settings=(-G Ninja -DCMAKE_PREFIX_PATH="$starpu;$cache/taskflow/usr"
     -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CUDA_COMPILER_LAUNCHER=ccache)
   if [[ -n $cuda ]]; then
     settings+=(-DTASKRUN_CUDA=ON -DCMAKE_CUDA_COMPILER="$cuda/bin/nvcc")

@@ -1,0 +1,419 @@
+#include "interfaces/cpp/job_state.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "devices/cpu/topology.hpp"
+#include "graphs/dataflow.hpp"
+#include "interfaces/cpp/boundary.hpp"
+#include "reports/report_files.hpp"
+#include "runtime/stopwatch.hpp"
+#include "scheduler/plan_file.hpp"
+
+namespace taskrun {
+namespace {
+
+Settings with_option(Settings settings, const std::string& given, const Value& value) {
+  const std::string name = option_name(given);
+  if (name != "input" && name != "plugin")
+    std::erase_if(settings, [&](const Setting& earlier) { return earlier.name == name; });
+  settings.push_back({name, value});
+  return settings;
+}
+
+Settings merged(const Settings& options) {
+  Settings all;
+  for (const Setting& option : options)
+    all = with_option(std::move(all), option.name, option.value);
+  return all;
+}
+
+// A problem that only has these inputs, in memory of its own.
+Problem inputs_alone(Problem problem, const std::set<int>& wanted) {
+  problem.steps.clear();
+  problem.loops.clear();
+  problem.is_hosted = false;
+  for (Dimension& dimension : problem.dimensions) dimension.block_width = 0;
+  for (int index = 0; index < std::ssize(problem.buffers); ++index) {
+    Buffer& buffer = problem.buffers[index];
+    buffer.is_input &= wanted.contains(index);
+    buffer.is_output = false;
+    buffer.lender.clear();
+  }
+  return problem;
+}
+
+}  // namespace
+
+Job::State::State(GraphSource graph, const Settings& options)
+    : source_(std::move(graph)),
+      settings_(merged(options)),
+      options_(host_options(source_, settings_)),
+      loaded_(std::make_unique<LoadedGraph>(options_)),
+      graph_(loaded_->graph) {}
+
+Job::State& Job::State::awaited() {
+  wait();
+  return *this;
+}
+
+void Job::State::wait() {
+  if (run_) run_->wait();
+}
+
+// A run that only sits in a stream need not be waited for.
+void Job::State::start() {
+  if (has_new_arrays_ || has_new_parameters_) wait();
+  planned().start();
+}
+
+void Job::State::option(const std::string& name, const Value& value) {
+  wait();
+  const std::scoped_lock lock(setup_mutex());
+  Settings settings = with_option(settings_, name, value);
+  HostOptions options = host_options(source_, settings);
+  auto loaded = std::make_unique<LoadedGraph>(loaded_->catalog, graph_, options);
+  drop_plan();
+  if (options.inputs != options_.inputs) keepsakes_.clear();
+  settings_ = std::move(settings);
+  options_ = std::move(options);
+  loaded_ = std::move(loaded);
+}
+
+void Job::State::set(const std::string& name, double value) {
+  // By the name that the graph declares, so that the last of its two names counts.
+  for (const int index : check_assignment(graph_, name, value)) {
+    const auto [entry, is_new] = parameters_.emplace(graph_.parameters[index].name, value);
+    has_new_parameters_ |= is_new || std::exchange(entry->second, value) != value;
+  }
+}
+
+double Job::State::get(const std::string& name) {
+  const std::scoped_lock lock(setup_mutex());
+  return evaluate_parameters(graph_, draft()->options.settings.assignments, loaded_->inputs.get())
+      .values[parameters_named(graph_, name, "get").front()];
+}
+
+std::unique_ptr<Job::State::Draft> Job::State::draft(std::map<int, std::string> copied) const {
+  auto made = std::make_unique<Draft>(
+      Draft{Tailoring(graph_, bindings_, parameters_, std::move(copied)), loaded_->job});
+  ProblemSettings& settings = made->options.settings;
+  made->tailoring.hosting.uses_standard_case = options_.uses_standard_case;
+  settings.hosting = &made->tailoring.hosting;
+  settings.assignments = made->tailoring.assignments;
+  if (!options_.has_precision)
+    settings.precision = made->tailoring.precision.value_or(settings.precision);
+  return made;
+}
+
+Problem Job::State::problem_of(const Draft& draft) const {
+  return make_problem(graph_, *loaded_->catalog, draft.options.settings);
+}
+
+std::vector<BufferInfo> Job::State::buffers() {
+  const std::scoped_lock lock(setup_mutex());
+  const Problem problem = problem_of(*draft());
+  std::vector<BufferInfo> all;
+  for (int index = 0; index < std::ssize(problem.buffers); ++index) {
+    const Buffer& buffer = problem.buffers[index];
+    if (!buffer.is_input && !buffer.is_output) continue;
+    const Array::Type type = buffer.type == ElementType::integer             ? Array::Type::int32
+                             : problem.element_bytes(index) == sizeof(float) ? Array::Type::float32
+                                                                             : Array::Type::float64;
+    all.push_back({buffer.name, {}, {}, type, buffer.unit, buffer.is_input, buffer.is_output});
+    for (const int dimension : buffer.dimensions) {
+      all.back().dimensions.push_back(problem.dimensions[dimension].name);
+      all.back().shape.push_back(problem.dimensions[dimension].size);
+    }
+  }
+  return all;
+}
+
+bool Job::State::holds_array_of(int buffer) const {
+  return run_ && planned_bindings_.contains(buffer) && !let_go_.contains(buffer);
+}
+
+void Job::State::bind(const std::string& name, const Array& array, Residence residence) {
+  const int buffer = buffer_named(graph_, name);
+  BoundArray bound{{graph_, buffer, array}, residence == Residence::resident, binds_++};
+  refuse_overlap(bindings_, buffer, bound.array);
+  if (bindings_.contains(buffer)) unbind(name);
+  wait();
+  bindings_.emplace(buffer, std::move(bound));
+  has_new_arrays_ = true;
+}
+
+void Job::State::unbind(const std::string& name) {
+  const int buffer = buffer_named(graph_, name);
+  acquire(name, Access::read);
+  if (holds_array_of(buffer)) run_->let_go(buffer);
+  let_go_.insert(buffer);
+  bindings_.erase(buffer);
+  has_new_arrays_ = true;
+}
+
+void Job::State::acquire(const std::string& name, Access access) {
+  const int buffer = buffer_named(graph_, name);
+  if (!bindings_.contains(buffer)) throw InputError("'{}' is not bound", name);
+  wait();
+  if (holds_array_of(buffer)) run_->acquire(buffer, access);
+}
+
+void Job::State::read(const std::string& name, const Array& array) {
+  const int buffer = buffer_named(graph_, name);
+  const HostArray target(graph_, buffer, array);
+  if (target.is_read_only()) throw InputError("'{}': the array to read into is read-only", name);
+  wait();
+  // What the last run has left is worth more than a new plan.
+  HostedRun& source = run_ && run_->has_run() ? *run_ : planned();
+  const Problem& problem = source.job().problem;
+  target.require_fit(problem);
+  const auto bound = bindings_.find(buffer);
+  if (bound != bindings_.end()) {
+    acquire(name, Access::read);
+    bound->second.array.require_fit(problem);
+    refuse_overlap(bindings_, -1, target);
+    return copy_points(bound->second.array.located(problem), target.located(problem),
+                       source.engine().host_cpu(), source.host_stream());
+  }
+  const Buffer& declared = problem.buffers[buffer];
+  if (planned_bindings_.contains(buffer)) throw InputError("'{}' has been unbound", name);
+  if (!declared.is_input && !declared.is_output)
+    throw InputError("'{}' is no output, nor an input that one needs; name it in 'outputs'", name);
+  if (!declared.is_input && !source.has_run()) throw InputError("no run has written '{}'", name);
+  refuse_overlap(bindings_, -1, target);
+  source.read(buffer, target.located(problem));
+}
+
+void Job::State::use_stream(Stream stream) {
+  wait();
+  stream_ = stream;
+}
+
+bool Job::State::has_arrays_like_the_plans() const {
+  return std::ranges::equal(bindings_, planned_bindings_, [](const auto& a, const auto& b) {
+    return a.first == b.first && a.second.is_resident == b.second.is_resident &&
+           a.second.array.is_like(b.second.array);
+  });
+}
+
+void Job::State::require_arrays(const Problem& problem) const {
+  std::vector<std::string> missing;
+  for (int index = 0; index < std::ssize(problem.buffers); ++index)
+    if (const Buffer& buffer = problem.buffers[index];
+        (buffer.is_input || buffer.is_output) && !bindings_.contains(index))
+      missing.push_back("'" + buffer.name + "'");
+  if (!missing.empty() && !options_.has_source())
+    throw InputError(
+        "{}: {} {} not bound; with the option 'input' or 'standard-case' the job would keep what "
+        "is "
+        "unbound itself, and 'outputs' names fewer",
+        problem.name, fmt::join(missing, ", "), missing.size() > 1 ? "are" : "is");
+}
+
+HostedRun& Job::State::planned() {
+  if (run_ && !has_new_arrays_ && !has_new_parameters_) return *run_;
+  wait();
+  bool stands = run_ && has_arrays_like_the_plans();
+  if (stands && has_new_parameters_) {
+    const std::scoped_lock lock(setup_mutex());
+    stands = run_->take_arguments(problem_of(*draft(planned_copies_)), *loaded_->catalog);
+  }
+  if (stands)
+    for (const int buffer : let_go_) run_->take_up(buffer);
+  else
+    setup_seconds_ = seconds_of([this] { make_plan(); });
+  let_go_.clear();
+  has_new_arrays_ = has_new_parameters_ = false;
+  return *run_;
+}
+
+void Job::State::drop_plan() {
+  if (!run_) return;
+  const Problem& problem = run_->job().problem;
+  for (int buffer = 0; buffer < std::ssize(graph_.buffers); ++buffer) {
+    const Buffer& declared = problem.buffers[buffer];
+    if (holds_array_of(buffer)) run_->acquire(buffer, Access::read);
+    if (planned_bindings_.contains(buffer) || !declared.is_input || !declared.is_output) continue;
+    const Extent extent = problem.extent(buffer);
+    Keepsake& kept = keepsakes_[buffer];
+    kept.bytes.resize(static_cast<size_t>(problem.bytes(buffer)));
+    kept.view = {kept.bytes.data(),
+                 {extent.rows, extent.points, extent.points},
+                 declared.type,
+                 problem.precision};
+    run_->read(buffer, {kept.view});
+  }
+  run_.reset();
+}
+
+void Job::State::make_plan() {
+  const std::scoped_lock lock(setup_mutex());
+  std::unique_ptr<Draft> current = draft();
+  const Problem problem = problem_of(*current);
+  require_fit(problem, bindings_, current->tailoring);
+  require_arrays(problem);
+  drop_plan();
+
+  PlannedJob job(graph_, *loaded_->catalog, current->options);
+  std::map<int, std::string> misfits;  // only a saved plan has a width of its own
+  for (const auto& [buffer, bound] : bindings_) {
+    const std::int64_t own = current->tailoring.hosting.bindings.at(bound.array.name()).block_width;
+    const std::int64_t plans = job.plan.placement.layout(job.problem, buffer).width;
+    if (own > 0 && own != plans)
+      misfits[buffer] = fmt::format("the saved plan has blocks of {}, not {}", plans, own);
+  }
+  if (!misfits.empty()) {
+    current = draft(std::move(misfits));
+    job = PlannedJob(graph_, *loaded_->catalog, current->options);
+  }
+  run_ = std::make_unique<HostedRun>(std::move(job), bindings_, stream_);
+  planned_bindings_ = bindings_;
+  planned_copies_ = current->tailoring.copied;
+  let_go_.clear();
+  try {
+    std::set<int> unfilled;
+    for (int buffer = 0; buffer < std::ssize(graph_.buffers); ++buffer) {
+      if (!problem.buffers[buffer].is_input || bindings_.contains(buffer)) continue;
+      const auto kept = keepsakes_.find(buffer);
+      const Extent extent = problem.extent(buffer);
+      if (kept != keepsakes_.end() && kept->second.view.precision == problem.precision &&
+          kept->second.view.layout.rows == extent.rows &&
+          kept->second.view.layout.points == extent.points)
+        run_->write(buffer, {kept->second.view});
+      else
+        unfilled.insert(buffer);
+    }
+    fill_inputs(unfilled);
+  } catch (...) {
+    run_.reset();
+    throw;
+  }
+  keepsakes_.clear();
+  ++plans_;
+  note_circumstances(current->tailoring);
+}
+
+void Job::State::note(const std::string& notice) {
+  if (std::find(notices_.begin(), notices_.end(), notice) != notices_.end()) return;
+  notices_.push_back(notice);
+  if (!options_.is_quiet) print_notices({notice});
+}
+
+void Job::State::note_circumstances(const Tailoring& tailoring) {
+  const PlannedJob& job = run_->job();
+  for (const std::string& notice : job.machine.notices) note(notice);
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const auto& [buffer, reason] : tailoring.copied)
+    by_reason[reason].push_back(graph_.buffers[buffer].name);
+  for (const auto& [reason, names] : by_reason)
+    note(fmt::format("tasks work in a copy of '{}'{}, since {}", names.front(),
+                     names.size() > 1 ? fmt::format(" (and of {} more)", names.size() - 1) : "",
+                     reason));
+  size_t cpus = 0;
+  for (const DeviceInfo& device : job.platform.devices) cpus += device.cpus.size();
+  const DeviceChoice& choice = options_.job.devices;
+  if (cpus == 1 && cpus_of_machine() > 1 && choice.cpus.empty() && choice.threads == 0)
+    note(fmt::format(
+        "this thread may use only CPU {} of {}, as OMP_PROC_BIND or mpirun leave it; the option "
+        "'cpus' gives taskrun others",
+        job.platform.devices.front().cpus.front(), cpus_of_machine()));
+}
+
+void Job::State::fill() {
+  wait();
+  const bool is_fresh = !run_ && keepsakes_.empty();
+  const Problem& problem = planned().job().problem;
+  std::set<int> inputs;
+  for (int buffer = 0; buffer < std::ssize(graph_.buffers); ++buffer) {
+    const auto bound = bindings_.find(buffer);
+    if (!problem.buffers[buffer].is_input || (is_fresh && bound == bindings_.end())) continue;
+    if (bound != bindings_.end() && bound->second.array.is_read_only())
+      throw InputError("'{}' is read-only, so it cannot be filled", bound->second.array.name());
+    inputs.insert(buffer);
+  }
+  fill_inputs(inputs);
+}
+
+void Job::State::fill_inputs(const std::set<int>& buffers) {
+  if (buffers.empty()) return;
+  const std::scoped_lock lock(setup_mutex());
+  Problem alone = inputs_alone(problem_of(*draft()), buffers);
+  if (loaded_->inputs) {
+    require_datasets(graph_, alone.buffers, *loaded_->inputs);
+    loaded_->inputs->check(alone);
+  } else {
+    check_standard_case(alone);
+  }
+  Platform host{{run_->job().platform.devices.front()}, run_->job().platform.host_bytes};
+  host.devices.front().takes_tasks = true;
+  const Decision filling = decide(std::move(alone), *loaded_->catalog, host, {});
+  Execution source(filling.problem, filling.platform, filling.plan, run_->engine(), false);
+  loaded_->fill(source);
+  for (const int buffer : buffers) {
+    const Located values{source.read(buffer)};
+    const auto bound = bindings_.find(buffer);
+    if (bound == bindings_.end()) {
+      run_->write(buffer, values);
+      continue;
+    }
+    run_->acquire(buffer, Access::write);
+    copy_points(values, bound->second.array.located(filling.problem), run_->engine().host_cpu(),
+                run_->host_stream());
+  }
+}
+
+void Job::State::save_plan(const std::string& path) {
+  const PlannedJob& job = awaited().planned().job();
+  if (job.plan.placement.manner == Manner::dynamic)
+    throw InputError("{}: the policy '{}' decides while it runs, so it has no plan to save", path,
+                     job.policy);
+  refuse_overwriting(path, loaded_->paths());
+  AtomicFile(path).replace_with(plan_text(job, format_of(path, "plan")));
+}
+
+Summary Job::State::summary() {
+  wait();
+  if (!run_ || !run_->has_run()) throw InputError("there is no report: this plan has not run");
+  const PlannedJob& job = run_->job();
+  return {job, predicted_report(job.problem, job.platform, job.plan), run_->report(),
+          setup_seconds_};
+}
+
+RunReport Job::State::report() {
+  const Summary all = summary();
+  return public_report(all, run_->bytes_copied(), plans_, notices_);
+}
+
+void Job::State::save_report(const std::string& path) {
+  ReportFiles({path}, "", loaded_->paths()).write(summary());
+}
+
+RunReport public_report(const Summary& summary, std::int64_t bytes_copied, std::int64_t plans,
+                        const std::vector<std::string>& notices) {
+  using Json = nlohmann::ordered_json;
+  std::int64_t bytes_moved = 0;
+  for (const Transfer& transfer : summary.report.transfers) bytes_moved += transfer.bytes;
+  Json json = Json::parse(summary_json(summary));
+  json.erase("output_seconds");
+  json.erase("process_seconds");
+  json.update({{"bytes_moved", bytes_moved},
+               {"bytes_copied", bytes_copied},
+               {"plans", plans},
+               {"notices", notices}});
+  const Energy energy = summary.report.total_energy();
+  const Prediction& predicted = summary.job.plan.predicted;
+  return {summary.report.seconds,
+          energy.joules,
+          energy.is_measured,
+          predicted.seconds,
+          predicted.joules,
+          bytes_moved,
+          bytes_copied,
+          plans,
+          notices,
+          json.dump(2, ' ', false, Json::error_handler_t::replace)};
+}
+
+}  // namespace taskrun

@@ -1,0 +1,163 @@
+#include "reports/summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace taskrun {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Columns, times the passes that the busiest task makes over them. 0 if the graph has none.
+double columns_done(const Problem& problem) {
+  double columns = 0;
+  std::map<std::pair<const void*, std::vector<int>>, double>
+      passes;  // a cut loop has copies of a task
+  problem.for_each_task(problem.steps, [&](int index, double times) {
+    const Task& task = problem.tasks[index];
+    if (task.dimension >= 0 && problem.dimensions[task.dimension].name == "column")
+      columns = std::max(columns, (passes[{task.place.part, task.buffers}] += times) *
+                                      static_cast<double>(problem.dimensions[task.dimension].size));
+  });
+  return problem.counts_are_exact() ? columns : 0;
+}
+
+std::string plan_line(const PlannedJob& job) {
+  const Goal& goal = job.goal;
+  std::string text = fmt::format("policy {}, objective {}", job.policy, name_of(goal.objective));
+  if (goal.deadline) text += fmt::format(", deadline {} s", *goal.deadline);
+  if (goal.power_cap) text += fmt::format(", power cap {} W", *goal.power_cap);
+  if (goal.tolerance) text += fmt::format(", tolerance {}", *goal.tolerance);
+  if (goal.gamma) text += fmt::format(", gamma {}", *goal.gamma);
+  if (job.plan.placement.resident) text += ", resident";
+  return job.platform.name.empty() ? text : text + ", on " + job.platform.title();
+}
+
+Json energy_json(const Report& report) {
+  Json parts;
+  for (const Energy& part : report.energy)
+    parts.push_back(
+        {{"name", part.name}, {"joules", part.joules}, {"joules_source", part.source()}});
+  return parts;
+}
+
+std::string comparison_table(const std::vector<Comparison>& comparisons) {
+  std::string text =
+      fmt::format("{:<20}{:>18}{:>11}\n", "output", "relative L1 error", "tolerance");
+  for (const Comparison& row : comparisons)
+    text += fmt::format("{:<20}{:>18.1e}{:>11.0e}  {}\n", row.dataset, row.error, row.tolerance,
+                        row.passes() ? "ok" : "FAILED");
+  return text + "\n";
+}
+
+}  // namespace
+
+std::string energy_text(const Report& report, double divisor) {
+  std::string text;
+  for (const Energy& part : report.energy) {
+    text += fmt::format("{}{} {} ({})", text.empty() ? "" : ", ", part.name,
+                        joules_text(part.joules / divisor), part.source());
+  }
+  return text;
+}
+
+std::string summary_table(const Summary& summary) {
+  std::string text = summary.comparisons.empty() ? "" : comparison_table(summary.comparisons);
+  for (const std::vector<std::string>& row : summary_rows(summary))
+    text += fmt::format("{:<11}{}\n", row[0], row[1]);
+  return text;
+}
+
+Rows summary_rows(const Summary& summary) {
+  const Problem& problem = summary.job.problem;
+  const Report& report = summary.report;
+  Rows rows;
+  const auto row = [&rows](const std::string& label, const std::string& value) {
+    rows.push_back({label, value});
+  };
+
+  std::string graph = fmt::format("{}, {} precision", problem.name, name_of(problem.precision));
+  for (const auto& [name, value] : problem.parameters) graph += fmt::format(", {}={}", name, value);
+  row("graph", graph);
+  row("plan", plan_line(summary.job));
+  for (const DeviceReport& used : report.devices) {
+    const DeviceInfo& device = used.device;
+    row("device", fmt::format("{} ({}{}): {}", device.name, device.model,
+                              device.own_memory ? "" : ", " + counted(device.threads, "thread"),
+                              counted(used.tasks, "task")));
+  }
+  if (report.is_simulated)
+    row("time", seconds_text(report.seconds) + " (modelled)");
+  else
+    row("time",
+        fmt::format("{} (set-up {}, whole process {})", seconds_text(report.seconds),
+                    seconds_text(summary.setup_seconds), seconds_text(summary.process_seconds)));
+  row("energy", energy_text(report));
+  if (const Prediction& predicted = summary.job.plan.predicted; report.is_simulated)
+    row("in all", fmt::format("{}, and at most {:.0f} W", joules_text(predicted.joules),
+                              peak_watts(summary.job.platform, summary.predicted.events)));
+  else
+    row("predicted",
+        fmt::format("{}, {}", seconds_text(predicted.seconds), joules_text(predicted.joules)));
+  if (report.transfers.empty()) row("moved", "0 B between memories");
+  for (const Transfer& transfer : report.transfers)
+    row("moved",
+        fmt::format("{} from {} to {} in {}", bytes_text(static_cast<double>(transfer.bytes)),
+                    transfer.from, transfer.to, counted(transfer.count, "transfer")));
+  if (const double columns = columns_done(problem); columns > 0)
+    row("speed", fmt::format("{:.0f} columns/s", columns / report.seconds));
+  return rows;
+}
+
+std::string summary_json(const Summary& summary) {
+  const Problem& problem = summary.job.problem;
+  const Report& report = summary.report;
+  Json json{
+      {"graph", problem.name},
+      {"precision", name_of(problem.precision)},
+      {"parameters", Json::object()},
+      {"seconds", report.seconds},
+      {"seconds_source", report.seconds_source()},
+      {"joules", report.total_energy().joules},
+      {"joules_source", report.total_energy().source()},
+      {"predicted",
+       {{"seconds", summary.job.plan.predicted.seconds},
+        {"joules", summary.job.plan.predicted.joules},
+        {"peak_watts", peak_watts(summary.job.platform, summary.predicted.events)}}},
+      {"predicted_energy", energy_json(summary.predicted)},
+      {"platform", summary.job.platform.name.empty() ? local_platform : summary.job.platform.name},
+      {"policy", summary.job.policy},
+      {"objective", name_of(summary.job.goal.objective)},
+      {"planning_seconds", summary.job.planning_seconds},
+      {"setup_seconds", summary.setup_seconds},
+      {"output_seconds", summary.output_seconds},
+      {"process_seconds", summary.process_seconds},
+      {"devices", Json::array()},
+      {"transfers", Json::array()}};
+  for (const auto& [name, value] : problem.parameters) {
+    const bool is_whole = value == std::trunc(value) && std::abs(value) < 0x1p53;
+    json["parameters"][name] = is_whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
+  }
+  for (const DeviceReport& used : report.devices) {
+    Json device{{"name", used.device.name},   {"kind", name_of(used.device.kind)},
+                {"model", used.device.model}, {"emulated", used.device.emulated},
+                {"tasks", used.tasks},        {"busy_seconds", used.busy_seconds}};
+    if (!used.device.own_memory) device["threads"] = used.device.threads;
+    json["devices"].push_back(std::move(device));
+  }
+  json["energy"] = energy_json(report);
+  for (const Transfer& moved : report.transfers)
+    json["transfers"].push_back(
+        {{"from", moved.from}, {"to", moved.to}, {"bytes", moved.bytes}, {"count", moved.count}});
+  if (const double columns = columns_done(problem); columns > 0)
+    json["columns_per_second"] = columns / report.seconds;
+  for (const Comparison& row : summary.comparisons)
+    json["reference"].push_back({{"output", row.dataset},
+                                 {"error", row.error},
+                                 {"tolerance", row.tolerance},
+                                 {"passes", row.passes()}});
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace taskrun

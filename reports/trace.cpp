@@ -1,0 +1,65 @@
+#include "reports/trace.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "reports/events.hpp"
+
+namespace taskrun {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Viewers keep whole nanoseconds, and drop slices that rounding makes overlap.
+double nanoseconds(double seconds) { return std::round(seconds * 1e9); }
+
+void add_process(const PlannedJob& job, const Report& report, int process, Json& events) {
+  const auto name = [&](const char* what, int thread, const std::string& value) {
+    events.push_back({{"ph", "M"},
+                      {"name", what},
+                      {"pid", process},
+                      {"tid", thread},
+                      {"args", {{"name", value}}}});
+  };
+  const auto power = [&](const std::string& counter, const std::vector<PowerStep>& steps) {
+    for (const PowerStep& step : steps)
+      events.push_back({{"ph", "C"},
+                        {"name", counter},
+                        {"pid", process},
+                        {"ts", nanoseconds(step.from) / 1e3},
+                        {"args", {{"watts", step.watts}}}});
+  };
+  constexpr int threads_of_a_process = 1000;
+  name("process_name", 0,
+       fmt::format("{}: {}", report.is_simulated ? "predicted" : "measured", job.problem.name));
+  std::set<int> named;
+  for (const Event& event : report.events) {
+    const int thread = threads_of_a_process * process + track_of(event);
+    if (named.insert(thread).second)
+      name("thread_name", thread, track_name(job.platform, track_of(event)));
+    events.push_back(
+        {{"ph", "X"},
+         {"name", event_title(job, event)},
+         {"cat", event.kind == Event::Kind::run ? "segment" : "transfer"},
+         {"pid", process},
+         {"tid", thread},
+         {"ts", nanoseconds(event.start) / 1e3},
+         {"dur", std::max(nanoseconds(event.end) - nanoseconds(event.start) - 1, 0.0) / 1e3},
+         {"args", {{"bytes", event.bytes}, {"modelled_joules", event.joules}}}});
+  }
+  power("modelled power", power_over_time(job.platform, report.events));
+  for (const Energy& part : report.energy) power("measured power of " + part.name, part.power);
+}
+
+}  // namespace
+
+std::string trace_json(const Summary& summary) {
+  Json events = Json::array();
+  if (!summary.report.is_simulated) add_process(summary.job, summary.report, 1, events);
+  add_process(summary.job, summary.predicted, 2, events);
+  const Json trace{{"displayTimeUnit", "ms"}, {"traceEvents", std::move(events)}};
+  return trace.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace taskrun

@@ -1,0 +1,17 @@
+# Programs and plug-ins that the Python tests start.
+add_executable(replay-c replay.c)
+add_executable(replay-cpp replay.cpp)
+add_library(halve MODULE plugin.c)
+foreach(host replay-c replay-cpp halve)
+  target_link_libraries(${host} PRIVATE taskrun::taskrun)
+  taskrun_warnings(${host})
+endforeach()
+set_target_properties(replay-c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+
+find_package(OpenMP REQUIRED COMPONENTS Fortran)
+add_executable(replay-fortran replay.f90)
+add_executable(scheme scheme.f90)
+foreach(host replay-fortran scheme)
+  target_link_libraries(${host} PRIVATE taskrun::fortran OpenMP::OpenMP_Fortran)
+  target_compile_options(${host} PRIVATE -ffpe-trap=invalid,zero,overflow -fcheck=all)
+endforeach()

@@ -1,0 +1,38 @@
+#include "tools/bench/child.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "graphs/error.hpp"
+
+namespace taskrun {
+
+std::string output_of(std::vector<std::string> command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw RunError("cannot make a pipe");
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  pid_t child = 0;
+  int status = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  std::string output;
+  std::array<char, 4096> piece{};
+  for (ssize_t length = 0; (length = read(ends[0], piece.data(), piece.size())) > 0;)
+    output.append(piece.data(), length);
+  close(ends[0]);
+  if (status == 0) waitpid(child, &status, 0);
+  if (status != 0) throw RunError("the timed command {} failed", command.front());
+  return output;
+}
+
+}  // namespace taskrun
