@@ -31,10 +31,10 @@ struct SimdMemory {
     return load(from);
   }
   TASKRUN_INLINE void store(Real* to, Number value) const {
-    if (bypass_cache)
-      value.store_past_cache(to);
-    else
-      value.store(to);
+    if (bypass_cache) return value.store_past_cache(to);
+    for (int line = 0; line < Number::width; line += 64 / sizeof(Real))
+      __builtin_prefetch(to + ahead + line, 1);
+    value.store(to);
   }
 };
 
@@ -57,7 +57,8 @@ void sweep_on_cpu(const ColumnSweep<Body, Real>& shared, bool bypass_cache, Stre
     for (int first = 0; first < columns; first += strip) {
       const int groups = (std::min(strip, columns - first) + Number::width - 1) / Number::width;
       const auto cell = [&](int group, int level) {
-        return View(sweep, memory, block, first + group * Number::width, level);
+        return View(sweep, memory, block,
+                    std::min(first + group * Number::width, columns - Number::width), level);
       };
       for (int group = 0; group < groups; ++group)
         Body::begin(sweep.constants, carry[group], cell(group, 0));

@@ -49,7 +49,7 @@ class ColumnsKernel : public SweepingKernel {
 
   ColumnsKernel(const KernelSetup& setup, const Signature& signature,
                 const typename Body::template Constants<Real>& constants)
-      : SweepingKernel(setup, signature.ports, arithmetic_bytes()),
+      : SweepingKernel(setup, signature.ports, arithmetic_bytes(), !is_profile),
         sweep_{constants, {}, {}, static_cast<int>(setup.layouts.front().rows), 0, 0, 0},
         field_of_port_(signature.fields) {
     static_assert(Body::fields <= most_ports);

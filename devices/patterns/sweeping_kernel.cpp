@@ -127,7 +127,7 @@ class SweepingKernel::Pack {
 };
 
 SweepingKernel::SweepingKernel(const KernelSetup& setup, std::span<const Port> ports,
-                               int arithmetic_bytes)
+                               int arithmetic_bytes, bool can_overlap)
     : layout_(setup.layouts.front()) {
   std::int64_t bytes = 0;
   std::int64_t largest_block = 1;
@@ -145,6 +145,11 @@ SweepingKernel::SweepingKernel(const KernelSetup& setup, std::span<const Port> p
                      layout_.width, largest_block);
   if (setup.device.info().kind != DeviceKind::cpu) return;
   lanes_ = 2 * register_bytes(best_isa()) / arithmetic_bytes;
+  // Computing a few columns twice costs less than packing them, and is right if no input changes.
+  const auto changes_an_input = [](const Port& port) { return port.access == Access::read_write; };
+  overlaps_ = can_overlap && layout_.width > lanes_ &&
+              3 * divide_up(layout_.width, lanes_) * lanes_ <= 4 * layout_.width &&
+              std::none_of(ports.begin(), ports.end(), changes_an_input);
   // A large last-level cache is shared with others, so only a core's own part is counted on.
   constexpr std::int64_t cache_of_a_thread = 2 << 20;
   is_large_ = !setup.is_chained && setup.variant != cached_stores &&
@@ -157,7 +162,7 @@ void SweepingKernel::run(void* const* data, BlockRange blocks, Stream stream) co
   for (std::int64_t first = blocks.first; first < blocks.end;) {
     const std::int64_t end = std::min(blocks.end, first + (width % lanes_ == 0 ? most_blocks_ : 1));
     const std::int64_t columns = std::min(layout_.points, end * width) - first * width;
-    const std::int64_t whole = columns / lanes_ * lanes_;
+    const std::int64_t whole = overlaps_ && columns == width ? columns : columns / lanes_ * lanes_;
     if (whole > 0) sweep(data, {first, end}, whole, stream);
     const std::int64_t before_last = (end - 1 - first) * width;
     pack.add(end - 1, whole - before_last, columns - before_last);

@@ -17,7 +17,7 @@ class SweepingKernel : public Kernel {
   void run(void* const* data, BlockRange blocks, Stream stream) const final;
 
  protected:
-  // On a CPU, `columns` are whole SIMD numbers in each block, or what follows them may be touched.
+  // On a CPU, each block's columns are whole SIMD numbers, unless the last number may overlap.
   struct Launch {
     void* const* ports;  // each at the first block; null if absent
     int block_width;
@@ -26,8 +26,10 @@ class SweepingKernel : public Kernel {
     bool bypass_cache;  // the outputs are aligned, and too large to be found in a cache later
   };
 
-  // The body computes in numbers of `arithmetic_bytes`.
-  SweepingKernel(const KernelSetup& setup, std::span<const Port> ports, int arithmetic_bytes);
+  // The body computes in numbers of `arithmetic_bytes`. With `can_overlap`, its runner ends a
+  // block with a number that repeats some columns.
+  SweepingKernel(const KernelSetup& setup, std::span<const Port> ports, int arithmetic_bytes,
+                 bool can_overlap);
 
   virtual void launch(const Launch& launch, Stream stream) const = 0;
 
@@ -47,6 +49,7 @@ class SweepingKernel : public Kernel {
   BlockLayout layout_;
   std::int64_t lanes_ = 1;        // columns that go together
   std::int64_t most_blocks_ = 0;  // of a launch, which indexes with 32 bits
+  bool overlaps_ = false;
   bool is_large_ = false;
 };
 
