@@ -173,6 +173,8 @@ void PlannedJob::learn_from(const Report& report) const {
 
 StartedJob::StartedJob(const PlannedJob& job, const Loans& loans)
     : engine(open_devices(job), starpu_needs_of(job)),
-      execution(job.problem, job.platform, job.plan, engine, job.uses_meters, loans) {}
+      execution(job.problem, job.platform, job.plan, engine, job.uses_meters, loans) {
+  if (job.problem.is_hosted) engine.host_cpu().serve_a_host();
+}
 
 }  // namespace taskrun

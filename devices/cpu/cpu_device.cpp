@@ -19,6 +19,8 @@ namespace taskrun {
 
 namespace {
 
+thread_local bool is_tbbs_worker = false;
+
 // oneTBB would count only the CPUs that the first thread may use, which OMP_PROC_BIND makes one.
 // A host's Fortran scheme keeps its work arrays on the stack.
 int allow_threads(int threads) {
@@ -35,34 +37,38 @@ int allow_threads(int threads) {
 class CpuDevice::Arena {
  public:
   explicit Arena(const DeviceInfo& info)
-      : arena(allow_threads(info.threads)), binder_(*this, info) {}
+      : arena(allow_threads(info.threads)), info_(info), binder_(*this) {}
 
   tbb::task_arena arena;
   std::atomic<int> callers_cpu = -1;
 
+  // The worker of the caller's core takes the first one, which would have been the caller's.
+  void place_worker() const {
+    if (!is_tbbs_worker) return;
+    const int own = tbb::this_task_arena::current_thread_index();
+    const bool is_taken = own < std::ssize(info_.cpus) && info_.cpus[own] == callers_cpu;
+    bind_thread(info_, is_taken ? 0 : own);
+  }
+
  private:
-  // oneTBB's workers move between arenas, so each entry binds them again. The caller may be a
-  // host's thread, which stays where it is: the worker of its core takes the first one.
+  // oneTBB's workers move between arenas, so each entry binds them again.
   class Binder : public tbb::task_scheduler_observer {
    public:
-    Binder(Arena& owner, const DeviceInfo& info)
-        : task_scheduler_observer(owner.arena), owner_(owner), info_(info) {
+    explicit Binder(Arena& owner) : task_scheduler_observer(owner.arena), owner_(owner) {
       observe(true);
     }
     ~Binder() override { observe(false); }
 
     void on_scheduler_entry(bool is_worker) override {
-      if (!is_worker) return;
-      const int own = tbb::this_task_arena::current_thread_index();
-      const bool is_taken = own < std::ssize(info_.cpus) && info_.cpus[own] == owner_.callers_cpu;
-      bind_thread(info_, is_taken ? 0 : own);
+      is_tbbs_worker = is_worker;
+      owner_.place_worker();
     }
 
    private:
     const Arena& owner_;
-    const DeviceInfo& info_;
   };
 
+  const DeviceInfo& info_;
   Binder binder_;
 };
 
@@ -102,10 +108,12 @@ int CpuDevice::thread() const { return CpuReplay::current_lane(); }
 void CpuDevice::parallel_for(std::int64_t count,
                              const std::function<void(std::int64_t, std::int64_t)>& body) {
   using Range = tbb::blocked_range<std::int64_t>;
-  arena_->callers_cpu = sched_getcpu();
+  if (serves_a_host_) arena_->callers_cpu = sched_getcpu();
   arena_->arena.execute([&] {
-    tbb::parallel_for(Range(0, count),
-                      [&](const Range& range) { body(range.begin(), range.end()); });
+    tbb::parallel_for(Range(0, count), [&](const Range& range) {
+      if (serves_a_host_) arena_->place_worker();  // it may have stayed since the last call
+      body(range.begin(), range.end());
+    });
   });
 }
 

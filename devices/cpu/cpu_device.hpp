@@ -23,9 +23,13 @@ class CpuDevice : public Device {
   void parallel_for(std::int64_t count,
                     const std::function<void(std::int64_t, std::int64_t)>& body);
 
+  // A host's thread then calls, and stays on whichever core it is.
+  void serve_a_host() { serves_a_host_ = true; }
+
  private:
   class Arena;
   std::unique_ptr<Arena> arena_;
+  bool serves_a_host_ = false;
 };
 
 }  // namespace taskrun
