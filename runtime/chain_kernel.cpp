@@ -15,6 +15,7 @@ class ChainKernel::Builder {
 
   Member loop_of(const std::vector<Step>& steps, std::int64_t count) {
     Member loop{.count = count};
+    std::vector<Footprint> footprints;
     for (size_t index = 0; index < steps.size(); ++index) {
       const Step step = steps[index];
       loop.body.push_back(
@@ -22,8 +23,10 @@ class ChainKernel::Builder {
                          : member_of(step.index));
       if (!chain.branches) continue;
       loop.needs.emplace_back();
+      footprints.push_back(footprint_of(step));
       for (size_t earlier = 0; earlier < index; ++earlier)
-        if (conflict(steps[earlier], step)) loop.needs.back().push_back(static_cast<int>(earlier));
+        if (footprints[earlier].conflicts_with(footprints.back()))
+          loop.needs.back().push_back(static_cast<int>(earlier));
     }
     return loop;
   }
@@ -42,15 +45,6 @@ class ChainKernel::Builder {
     problem.for_each_task({step},
                           [&](int task, double) { footprint.add(problem, problem.tasks[task]); });
     return footprint;
-  }
-
-  [[nodiscard]] bool conflict(Step first, Step second) const {
-    const Footprint later = footprint_of(second);
-    const Footprint earlier = footprint_of(first);
-    for (const Use& one : earlier.uses())
-      for (const Use& other : later.uses())
-        if (one.buffer == other.buffer && (one.writes || other.writes)) return true;
-    return false;
   }
 
   Source source_of(int buffer, Access access) {

@@ -71,7 +71,8 @@ std::string CostCache::read(int device, Platform& platform) const {
   try {
     const std::string content = read_whole(file, "cost cache");
     if (content != with_checksum(content.substr(content.find('\n') + 1))) return "is damaged";
-    const Platform stored = parse_platform(file.string(), content, FileFormat::text, *catalog_);
+    const Platform stored =
+        parse_platform(file.string(), content, FileFormat::text, *catalog_, Strangers::kept);
     const int last = static_cast<int>(stored.devices.size()) - 1;
     if (stored.devices[last].kind != platform.devices[device].kind) return "is damaged";
     if (const std::string doubt = implausible_figure(stored, last, detected_, device);
@@ -97,6 +98,12 @@ Platform CostCache::load(std::vector<std::string>& notices) const {
     notices.push_back(
         fmt::format("{} {}; runs will build it again, and 'taskrun calibrate' does so at once",
                     file.string(), fault));
+  }
+  // The file keeps the codelets of other programs' users.
+  const auto is_strange = [this](const auto& entry) { return !catalog_->contains(entry.codelet); };
+  for (DeviceInfo& device : platform.devices) {
+    std::erase_if(device.curves, is_strange);
+    std::erase_if(device.refinements, is_strange);
   }
   return platform;
 }

@@ -52,6 +52,13 @@ bool Footprint::crosses_tiles_with(const Footprint& other) const {
   });
 }
 
+bool Footprint::conflicts_with(const Footprint& other) const {
+  return std::any_of(other.uses_.begin(), other.uses_.end(), [this](const Use& use) {
+    const size_t index = find(use.buffer);
+    return index < uses_.size() && (use.writes || uses_[index].writes);
+  });
+}
+
 size_t Footprint::find(int buffer) const {
   for (size_t index = 0; index < std::min(scanned, uses_.size()); ++index)
     if (uses_[index].buffer == buffer) return index;

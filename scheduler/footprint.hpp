@@ -19,6 +19,8 @@ class Footprint {
   [[nodiscard]] bool crosses_tiles_with(const Footprint& other) const;
 
   [[nodiscard]] const std::vector<Use>& uses() const { return uses_; }
+  // One writes what the other uses.
+  [[nodiscard]] bool conflicts_with(const Footprint& other) const;
 
  private:
   static constexpr size_t scanned = 16;  // most footprints are of one task, and need no index

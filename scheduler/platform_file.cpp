@@ -19,7 +19,8 @@ constexpr double most_bytes = 0x1p60;
 
 class Reader {
  public:
-  Reader(const MessageFile& file, const Catalog& catalog) : file_(file), catalog_(catalog) {}
+  Reader(const MessageFile& file, const Catalog& catalog, Strangers strangers)
+      : file_(file), catalog_(catalog), strangers_(strangers) {}
 
   Platform read() {
     const auto& message = file_.as<schema::Platform>();
@@ -88,12 +89,11 @@ class Reader {
   }
 
   template <class Message>
-  [[nodiscard]] const Codelet& codelet_of(const Message& part) const {
-    const auto found = catalog_.find(part.codelet());
-    if (found == catalog_.end())
+  [[nodiscard]] const std::string& codelet_of(const Message& part) const {
+    if (strangers_ == Strangers::refused && !catalog_.contains(part.codelet()))
       fail(part, "there is no codelet '{}'{}", part.codelet(),
            suggestion(part.codelet(), names_of(catalog_)));
-    return found->second;
+    return part.codelet();
   }
 
   [[nodiscard]] DeviceInfo read_device(const schema::Device& message) const {
@@ -136,7 +136,7 @@ class Reader {
     add_curves_of_stages(device.curves);
     for (const schema::Refinement& refined : message.refinements()) {
       Refinement& added = device.refinements.emplace_back(Refinement{
-          codelet_of(refined).name, precision_of(refined), figure(refined, "factor", positive)});
+          codelet_of(refined), precision_of(refined), figure(refined, "factor", positive)});
       for (const double factor : refined.recent())
         added.recent.push_back(checked(refined, "recent", factor, positive));
     }
@@ -147,7 +147,9 @@ class Reader {
   // device's rates might describe another code altogether.
   void add_curves_of_stages(std::vector<Curve>& curves) const {
     for (Curve curve : std::vector(curves)) {
-      if (!curve.variant.empty() || curve.flops_per_item + curve.bytes_per_item == 0) continue;
+      if (!curve.variant.empty() || curve.flops_per_item + curve.bytes_per_item == 0 ||
+          !catalog_.contains(curve.codelet))
+        continue;
       for (const std::string& stage : catalog_.at(curve.codelet).replaces) {
         curve.codelet = stage;
         const auto is_its = [&](const Curve& known) {
@@ -158,8 +160,8 @@ class Reader {
     }
   }
 
-  [[nodiscard]] Curve read_curve(const schema::Curve& message, DeviceKind kind) const {
-    const Codelet& codelet = codelet_of(message);
+  void require_variant(const schema::Curve& message, const Codelet& codelet,
+                       DeviceKind kind) const {
     std::vector<std::string> variants;
     for (const Implementation& implementation : codelet.implementations)
       if (implementation.kind == kind && !implementation.variant.empty())
@@ -168,8 +170,12 @@ class Reader {
         std::find(variants.begin(), variants.end(), message.variant()) == variants.end())
       fail(message, "{} has no variant '{}' for {}{}", codelet.name, message.variant(),
            name_of(kind), suggestion(message.variant(), variants));
+  }
 
-    Curve curve{codelet.name, message.variant(), precision_of(message),
+  [[nodiscard]] Curve read_curve(const schema::Curve& message, DeviceKind kind) const {
+    if (const auto known = catalog_.find(message.codelet()); known != catalog_.end())
+      require_variant(message, known->second, kind);
+    Curve curve{codelet_of(message), message.variant(), precision_of(message),
                 figure(message, "flops_per_item", zero), figure(message, "bytes_per_item", zero)};
     if (message.samples().empty()) fail(message, "the curve has no samples");
     for (const schema::Sample& sample : message.samples()) {
@@ -215,6 +221,7 @@ class Reader {
 
   const MessageFile& file_;
   const Catalog& catalog_;
+  Strangers strangers_;
 };
 
 void write_curve(const Curve& curve, schema::Curve& message) {
@@ -279,11 +286,11 @@ Platform open_platform(const std::string& name, const Catalog& catalog) {
 }
 
 Platform parse_platform(const std::string& name, std::string content, FileFormat format,
-                        const Catalog& catalog) {
+                        const Catalog& catalog, Strangers strangers) {
   const MessageFile file(
       name, std::move(content), format,
       {schema::Platform::default_instance(), "platform", platform_format_version});
-  return Reader(file, catalog).read();
+  return Reader(file, catalog, strangers).read();
 }
 
 std::string platform_text(const Platform& platform, FileFormat format) {

@@ -457,16 +457,23 @@ contains
     call check(to(job%handle, c_text(name), array), stat, errmsg)
   end subroutine
 
-  recursive subroutine pass_dense(to, job, name, array, element, resident, stat, errmsg)
+  ! Only through C's descriptor does gfortran see the gaps in a component such as `cells%t`.
+  recursive logical(c_bool) function is_dense(array) bind(c, name='')
+    type(*), intent(in) :: array(..)
+    is_dense = is_contiguous(array)
+  end function
+
+  recursive subroutine pass_dense(to, job, name, array, dense, element, resident, stat, errmsg)
     procedure(on_array) :: to
     class(taskrun_job), intent(in) :: job
     character(*), intent(in) :: name
     type(*), target :: array(..)
+    logical(c_bool), intent(in) :: dense
     integer, intent(in) :: element
     logical, intent(in), optional :: resident
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    if (is_contiguous(array)) then
+    if (dense) then
       call pass_array(to, job, name, c_loc(array), element, shape(array), resident, stat, errmsg)
     else
       call fail(taskrun_bad_input, "'"//trim(name)//"' is not contiguous", stat, errmsg)
@@ -485,35 +492,38 @@ contains
     call pass_array(c_bind, job, name, address, element, extents, resident, stat, errmsg)
   end subroutine
 
-  ! `intent(inout)` keeps out expressions, whose values would not last.
+  ! A pointer takes any target as it is, and keeps out whatever the compiler would copy.
   recursive subroutine bind_double(job, name, array, resident, stat, errmsg)
     class(taskrun_job), intent(in) :: job
     character(*), intent(in) :: name
-    real(c_double), target, intent(inout) :: array(..)
+    real(c_double), pointer, intent(in) :: array(..)
     logical, intent(in), optional :: resident
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call pass_dense(c_bind, job, name, array, taskrun_float64, resident, stat, errmsg)
+    call pass_dense(c_bind, job, name, array, is_dense(array), taskrun_float64, &
+                    resident, stat, errmsg)
   end subroutine
 
   recursive subroutine bind_single(job, name, array, resident, stat, errmsg)
     class(taskrun_job), intent(in) :: job
     character(*), intent(in) :: name
-    real(c_float), target, intent(inout) :: array(..)
+    real(c_float), pointer, intent(in) :: array(..)
     logical, intent(in), optional :: resident
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call pass_dense(c_bind, job, name, array, taskrun_float32, resident, stat, errmsg)
+    call pass_dense(c_bind, job, name, array, is_dense(array), taskrun_float32, &
+                    resident, stat, errmsg)
   end subroutine
 
   recursive subroutine bind_integer(job, name, array, resident, stat, errmsg)
     class(taskrun_job), intent(in) :: job
     character(*), intent(in) :: name
-    integer(c_int32_t), target, intent(inout) :: array(..)
+    integer(c_int32_t), pointer, intent(in) :: array(..)
     logical, intent(in), optional :: resident
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call pass_dense(c_bind, job, name, array, taskrun_int32, resident, stat, errmsg)
+    call pass_dense(c_bind, job, name, array, is_dense(array), taskrun_int32, &
+                    resident, stat, errmsg)
   end subroutine
 
   recursive subroutine read_double(job, name, array, stat, errmsg)
@@ -522,7 +532,8 @@ contains
     real(c_double), target, intent(inout) :: array(..)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call pass_dense(c_read, job, name, array, taskrun_float64, .false., stat, errmsg)
+    call pass_dense(c_read, job, name, array, is_dense(array), taskrun_float64, &
+                    .false., stat, errmsg)
   end subroutine
 
   recursive subroutine read_single(job, name, array, stat, errmsg)
@@ -531,7 +542,8 @@ contains
     real(c_float), target, intent(inout) :: array(..)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call pass_dense(c_read, job, name, array, taskrun_float32, .false., stat, errmsg)
+    call pass_dense(c_read, job, name, array, is_dense(array), taskrun_float32, &
+                    .false., stat, errmsg)
   end subroutine
 
   recursive subroutine read_integer(job, name, array, stat, errmsg)
@@ -540,7 +552,8 @@ contains
     integer(c_int32_t), target, intent(inout) :: array(..)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call pass_dense(c_read, job, name, array, taskrun_int32, .false., stat, errmsg)
+    call pass_dense(c_read, job, name, array, is_dense(array), taskrun_int32, &
+                    .false., stat, errmsg)
   end subroutine
 
   ! Codelets.

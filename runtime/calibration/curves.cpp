@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "codelets/catalog.hpp"
 #include "runtime/calibration/testbed.hpp"
 #include "scheduler/usage.hpp"
 
@@ -138,14 +139,18 @@ class CurveMeasurer {
     for (const auto& entry : by_weight) timed_.push_back({entry.second});
   }
 
-  // Timed over and over, a task that updates a buffer would spoil it for the others.
+  // Timed over and over, a task that updates reals would spoil them for the others. It gets a copy.
   Task with_own_state(Task task) {
     for (size_t port = 0; port < task.buffers.size(); ++port) {
-      if (task.codelet->port(port).access != Access::read_write) continue;
       Buffer own = flat_.buffers[task.buffers[port]];
+      if (task.codelet->port(port).access != Access::read_write || own.type != ElementType::real)
+        continue;
       own.is_input = own.is_output = false;
-      task.buffers[port] = static_cast<int>(flat_.buffers.size());
+      const int shared = std::exchange(task.buffers[port], static_cast<int>(flat_.buffers.size()));
       flat_.buffers.push_back(std::move(own));
+      flat_.steps.push_back(flat_.add_task({.codelet = &builtin_codelets().at("copy"),
+                                            .buffers = {shared, task.buffers[port]},
+                                            .place = task.place}));
     }
     return task;
   }

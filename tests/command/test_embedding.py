@@ -129,6 +129,14 @@ def test_a_c_plugin_is_listed_runs_and_fails_by_name(taskrun):
     assert "halving.txtpb:6" in failed.stderr and "task 'halve' failed" in failed.stderr
 
 
+def test_a_plugins_costs_outlast_runs_without_it(taskrun, cache):
+    plugin = ["--plugin", library(taskrun, "libhalve.so")]
+    taskrun("calibrate", taskrun.write("halving.txtpb", HALVING), "--devices", "cpu", *plugin)
+    taskrun("cloudsc", "--devices", "cpu")
+    assert "halve" not in taskrun("list", "local")
+    assert 'codelet: "halve"' in taskrun("list", "local", *plugin)
+
+
 def test_what_is_no_plugin_is_refused(taskrun):
     taskrun.refuses("cloudsc", "--plugin", "absent.so", saying=["absent.so: cannot be loaded"])
     text = taskrun.write("text.so", "no library")

@@ -54,6 +54,11 @@ program scheme
   real(real32), target, save :: t(8, 3, 60) = 0, short(8, 2, 60) = 0
   real(real32), target, save :: plain(475, 3)
   integer, target, save :: land(8, 60) = 2
+  type :: cell
+    real(real32) :: t, q
+  end type
+  type(cell), target, save :: cells(8, 3, 60)
+  real(real32), target, allocatable :: never(:, :, :)
   character(300) :: message, cpus
   type(taskrun_job) :: job
   type(taskrun_report) :: report
@@ -74,6 +79,10 @@ program scheme
 
   call job%bind('T', t(:, 1:2, :), stat=stat, errmsg=message)
   call expect(stat == taskrun_bad_input .and. message == "'T' is not contiguous", message)
+  call job%bind('T', cells%t, stat=stat, errmsg=message)
+  call expect(stat == taskrun_bad_input .and. message == "'T' is not contiguous", message)
+  call job%bind('T', never, stat=stat, errmsg=message)
+  call expect(stat == taskrun_bad_input .and. index(message, "'T'") > 0, message)
   call job%bind('T', short)
   call job%run(stat, message)
   call expect(stat == taskrun_bad_input .and. index(message, "'T' has the shape (8, 2, 60)") > 0, message)
