@@ -1,6 +1,6 @@
 taskrun_layer(devices detect.cpp device.cpp
-  cpu/cpu_device.cpp cpu/cpu_replay.cpp cpu/isa.cpp cpu/phases.cpp cpu/rapl.cpp cpu/topology.cpp
-  cuda/nvml.cpp patterns/sweeping_kernel.cpp)
+  cpu/cpu_device.cpp cpu/cpu_replay.cpp cpu/isa.cpp cpu/phases.cpp cpu/rapl.cpp cpu/stacks.cpp
+  cpu/topology.cpp cuda/nvml.cpp patterns/sweeping_kernel.cpp)
 target_link_libraries(taskrun_devices
   PUBLIC taskrun_graphs taskrun_patterns PRIVATE TBB::tbb PkgConfig::HWLOC ${CMAKE_DL_LIBS})
 

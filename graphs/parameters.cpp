@@ -29,21 +29,6 @@ void take_assignments(const Graph& graph, const std::vector<std::string>& assign
   }
 }
 
-std::optional<InputFacts::Scalar> size_in_files(const Graph& graph, int dimension,
-                                                const InputFacts& inputs) {
-  if (const std::string& dataset = graph.dimensions[dimension].dataset; !dataset.empty())
-    if (auto stated = inputs.scalar(dataset, "")) return stated;
-  for (const Buffer& buffer : graph.buffers) {
-    const auto shape = buffer.is_input ? inputs.shape(buffer.dataset) : std::nullopt;
-    if (!shape || shape->sizes.size() != buffer.dimensions.size()) continue;
-    const std::vector<int> order = buffer.file_dimensions();
-    for (size_t axis = 0; axis < order.size(); ++axis)
-      if (order[axis] == dimension)
-        return InputFacts::Scalar{static_cast<double>(shape->sizes[axis]), shape->origin};
-  }
-  return std::nullopt;
-}
-
 std::string missing(const Graph& graph, const InputFacts& inputs, const std::string& dataset) {
   std::vector<std::string> spare = inputs.dataset_names();
   for (const Buffer& buffer : graph.buffers) std::erase(spare, buffer.dataset);
@@ -106,6 +91,21 @@ std::vector<int> check_assignment(const Graph& graph, const std::string& name, d
       throw InputError("{} is {}, but {}", name, value, fault);
   }
   return found;
+}
+
+std::optional<InputFacts::Scalar> size_in_files(const Graph& graph, int dimension,
+                                                const InputFacts& inputs) {
+  if (const std::string& dataset = graph.dimensions[dimension].dataset; !dataset.empty())
+    if (auto stated = inputs.scalar(dataset, "")) return stated;
+  for (const Buffer& buffer : graph.buffers) {
+    const auto shape = buffer.is_input ? inputs.shape(buffer.dataset) : std::nullopt;
+    if (!shape || shape->sizes.size() != buffer.dimensions.size()) continue;
+    const std::vector<int> order = buffer.file_dimensions();
+    for (size_t axis = 0; axis < order.size(); ++axis)
+      if (order[axis] == dimension)
+        return InputFacts::Scalar{static_cast<double>(shape->sizes[axis]), shape->origin};
+  }
+  return std::nullopt;
 }
 
 std::string ParameterValues::origin_of(const Expression& expression) const {

@@ -46,6 +46,9 @@ std::vector<int> parameters_named(const Graph& graph, const std::string& name,
                                   const std::string& origin);
 std::vector<int> check_assignment(const Graph& graph, const std::string& name, double value);
 
+std::optional<InputFacts::Scalar> size_in_files(const Graph& graph, int dimension,
+                                                const InputFacts& inputs);
+
 // Each assignment is "name=value". `inputs` is null when there are no files.
 ParameterValues evaluate_parameters(const Graph& graph, const std::vector<std::string>& assignments,
                                     const InputFacts* inputs);

@@ -11,6 +11,7 @@
 #include <future>
 #include <mutex>
 
+#include "devices/cpu/stacks.hpp"
 #include "devices/cpu/topology.hpp"
 #include "graphs/error.hpp"
 #include "runtime/cache_folder.hpp"
@@ -110,6 +111,7 @@ void start(const StarpuNeeds& needs) {
     throw InputError(
         "this StarPU would reset every GPU at its first start, and free the host's arrays; run "
         "'taskrun calibrate' once on this machine");
+  const LargeStacks stacks;
   Environment environment;
   environment.set("STARPU_PERF_MODEL_DIR", cache.folder());
   environment.set("STARPU_SILENT", "1", false);

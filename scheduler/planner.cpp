@@ -92,7 +92,8 @@ class Planner {
     if (!best_ && fault_) std::rethrow_exception(fault_);
     if (!best_)
       throw InputError(
-          "the policy '{}' finds no plan that the devices' memories hold; a buffer that passes "
+          "the policy '{}' proposes no plan, or none that the devices' memories hold; a buffer "
+          "that passes "
           "between segments keeps its room for the whole run",
           policy_.name);
     if (const double seconds = best_->plan.predicted.seconds; goal_.is_late(best_->plan.predicted))

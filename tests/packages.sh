@@ -52,7 +52,7 @@ add_executable(model model.f90)
 target_link_libraries(model PRIVATE taskrun::fortran)
 taskrun_add_plugin(relaxation relaxation.cpp)
 set_target_properties(model relaxation PROPERTIES INSTALL_RPATH \$ORIGIN/../lib)
-install(TARGETS model relaxation)
+install(TARGETS model relaxation LIBRARY DESTINATION lib)
 EOF
   cmake -S host -B build --log-level=WARNING
   cmake --build build

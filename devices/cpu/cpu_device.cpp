@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "devices/cpu/cpu_replay.hpp"
+#include "devices/cpu/stacks.hpp"
 #include "devices/cpu/topology.hpp"
 #include "graphs/error.hpp"
 
@@ -22,13 +23,11 @@ namespace {
 thread_local bool is_tbbs_worker = false;
 
 // oneTBB would count only the CPUs that the first thread may use, which OMP_PROC_BIND makes one.
-// A host's Fortran scheme keeps its work arrays on the stack.
 int allow_threads(int threads) {
   using tbb::global_control;
-  constexpr size_t stack_bytes = 64 << 20;
   [[maybe_unused]] static const std::array controls{
       new global_control(global_control::max_allowed_parallelism, sysconf(_SC_NPROCESSORS_CONF)),
-      new global_control(global_control::thread_stack_size, stack_bytes)};
+      new global_control(global_control::thread_stack_size, large_stack_bytes)};
   return threads;
 }
 

@@ -16,6 +16,7 @@ namespace {
 struct Driver {
   decltype(&cuCtxGetCurrent) get_context;
   decltype(&cuCtxSetCurrent) set_context;
+  decltype(&cuCtxGetDevice) get_device;
   decltype(&cuPointerGetAttributes) describe_pointer;
 };
 
@@ -40,6 +41,7 @@ const Driver* loaded_driver() {
   static const Driver driver{
       reinterpret_cast<decltype(&cuCtxGetCurrent)>(dlsym(library, "cuCtxGetCurrent")),
       reinterpret_cast<decltype(&cuCtxSetCurrent)>(dlsym(library, "cuCtxSetCurrent")),
+      reinterpret_cast<decltype(&cuCtxGetDevice)>(dlsym(library, "cuCtxGetDevice")),
       reinterpret_cast<decltype(&cuPointerGetAttributes)>(
           dlsym(library, "cuPointerGetAttributes"))};
   return &driver;
@@ -59,6 +61,13 @@ std::optional<int> gpu_holding(const void* address) {
           CUDA_SUCCESS ||
       type != CU_MEMORYTYPE_DEVICE)
     return std::nullopt;
+  return ordinal;
+}
+
+std::optional<int> current_gpu() {
+  const Driver* const driver = loaded_driver();
+  CUdevice ordinal = 0;
+  if (driver == nullptr || driver->get_device(&ordinal) != CUDA_SUCCESS) return std::nullopt;
   return ordinal;
 }
 

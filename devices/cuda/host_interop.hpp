@@ -10,6 +10,8 @@ namespace taskrun {
 
 // CUDA's number of the GPU whose memory holds this address. It never starts the driver.
 std::optional<int> gpu_holding(const void* address);
+// The same for the calling thread's context, if it has one.
+std::optional<int> current_gpu();
 
 // Between any two memories. Both wait for the stream's earlier work, on that GPU.
 void copy_through_gpu(void* to, const void* from, size_t bytes, int ordinal, Stream stream);

@@ -16,6 +16,8 @@ std::unique_ptr<Device> open_gpu(const DeviceInfo& gpu) {
 
 std::optional<int> gpu_holding(const void*) { return std::nullopt; }
 
+std::optional<int> current_gpu() { return std::nullopt; }
+
 void copy_through_gpu(void*, const void*, size_t, int ordinal, Stream) {
   wait_for_stream(ordinal, nullptr);
 }

@@ -180,7 +180,7 @@ int taskrun_create_from_text(const char* name, const char* text, taskrun_job** j
 }
 
 int taskrun_destroy(taskrun_job* job) {
-  return status_of([&] { Jobs::all().find(job, true); });
+  return status_of([&] { Jobs::all().find(job, true)->wait(); });
 }
 
 int taskrun_option(taskrun_job* job, const char* name, const char* value) {

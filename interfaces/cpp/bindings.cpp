@@ -31,7 +31,7 @@ void refuse_overlap(const Bindings& bindings, int buffer, const HostArray& array
 }
 
 Tailoring::Tailoring(const Graph& graph, const Bindings& bindings,
-                     const std::map<std::string, double>& parameters,
+                     const std::map<std::string, double>& parameters, const InputFacts* files,
                      std::map<int, std::string> copied)
     : copied(std::move(copied)), origins(graph.dimensions.size()) {
   std::vector<std::pair<int, const BoundArray*>> arrays;
@@ -40,16 +40,17 @@ Tailoring::Tailoring(const Graph& graph, const Bindings& bindings,
             [](const auto& a, const auto& b) { return a.second->order < b.second->order; });
   for (const auto& entry : arrays)
     if (!precision) precision = entry.second->array.precision();
-  infer_sizes(graph, arrays, parameters);
+  infer_sizes(graph, arrays, parameters, files);
   for (const auto& [name, value] : parameters)
     assignments.push_back(fmt::format("{}={}", name, value));
   choose_widths(graph, arrays);
 }
 
-// Only a plain array tells how many points a ragged last block has.
+// Only a plain array or a file tells how many points a ragged last block has.
 void Tailoring::infer_sizes(const Graph& graph,
                             const std::vector<std::pair<int, const BoundArray*>>& arrays,
-                            const std::map<std::string, double>& parameters) {
+                            const std::map<std::string, double>& parameters,
+                            const InputFacts* files) {
   std::set<int> known;
   for (const bool takes_padding : {false, true}) {
     for (const auto& [buffer, bound] : arrays) {
@@ -61,6 +62,13 @@ void Tailoring::infer_sizes(const Graph& graph,
         const Graph::Parameter& declared = graph.parameters[*parameter];
         if (!declared.settable || parameters.contains(declared.name) ||
             !known.insert(*parameter).second)
+          continue;
+        const auto stated = has_padding && files != nullptr
+                                ? size_in_files(graph, dimensions[axis], *files)
+                                : std::nullopt;
+        const auto padded = static_cast<double>(bound->array.size(axis));
+        if (stated && stated->value <= padded &&
+            stated->value > padded - static_cast<double>(bound->array.width()))
           continue;
         assignments.push_back(fmt::format("{}={}", declared.name, bound->array.size(axis)));
         origins[dimensions[axis]] = fmt::format(" (from '{}')", bound->array.name());

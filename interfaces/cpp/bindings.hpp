@@ -28,7 +28,8 @@ struct Tailoring {
   // `parameters` are the host's own. Tasks cannot work in the arrays of `copied`, nor in those for
   // which this finds a reason.
   Tailoring(const Graph& graph, const Bindings& bindings,
-            const std::map<std::string, double>& parameters, std::map<int, std::string> copied);
+            const std::map<std::string, double>& parameters, const InputFacts* files,
+            std::map<int, std::string> copied);
 
   std::vector<std::string> assignments;
   std::optional<Precision> precision;
@@ -38,7 +39,7 @@ struct Tailoring {
 
  private:
   void infer_sizes(const Graph& graph, const std::vector<std::pair<int, const BoundArray*>>& arrays,
-                   const std::map<std::string, double>& parameters);
+                   const std::map<std::string, double>& parameters, const InputFacts* files);
   void choose_widths(const Graph& graph,
                      const std::vector<std::pair<int, const BoundArray*>>& arrays);
 };

@@ -1,14 +1,17 @@
 #include "interfaces/cpp/courier.hpp"
 
+#include "devices/cpu/stacks.hpp"
 #include "devices/cpu/topology.hpp"
 
 namespace taskrun {
 
-Courier::Courier(std::vector<int> cpus)
-    : thread_([this, cpus = std::move(cpus)] {
-        bind_thread(cpus);
-        serve();
-      }) {}
+Courier::Courier(std::vector<int> cpus) {
+  const LargeStacks stacks;
+  thread_ = std::thread([this, cpus = std::move(cpus)] {
+    bind_thread(cpus);
+    serve();
+  });
+}
 
 Courier::~Courier() {
   {

@@ -146,21 +146,28 @@ bool HostArray::is_like(const HostArray& other) const {
          is_read_only() == other.is_read_only();
 }
 
-void HostArray::require_fit(const Problem& problem, const std::vector<std::string>& origins) const {
+std::string HostArray::misfit(const Problem& problem,
+                              const std::vector<std::string>& origins) const {
   if (precision().value_or(problem.precision) != problem.precision)
-    throw InputError("'{}' is {}, but the job is in {} precision", name(), name_of(array_.type),
-                     name_of(problem.precision));
+    return fmt::format("'{}' is {}, but the job is in {} precision", name(), name_of(array_.type),
+                       name_of(problem.precision));
   for (size_t axis = 0; axis < buffer_->dimensions.size(); ++axis) {
     const int index = buffer_->dimensions[axis];
     const Dimension& dimension = problem.dimensions[index];
     const bool counts_blocks = is_blocked_ && axis + 1 == buffer_->dimensions.size();
     const std::int64_t blocks = divide_up(dimension.size, width());
     if (size(axis) == (counts_blocks ? blocks * width() : dimension.size)) continue;
-    throw InputError(
+    return fmt::format(
         "'{}' has the shape {}, but the dimension '{}' is {}{}{}", name(), text_of(shape_),
         dimension.name, dimension.size, origins.empty() ? "" : origins[index],
         counts_blocks ? fmt::format(", which makes {} blocks of {}", blocks, width()) : "");
   }
+  return {};
+}
+
+void HostArray::require_fit(const Problem& problem, const std::vector<std::string>& origins) const {
+  if (const std::string fault = misfit(problem, origins); !fault.empty())
+    throw InputError("{}", fault);
 }
 
 Located HostArray::located(const Problem& problem) const {

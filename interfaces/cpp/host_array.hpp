@@ -40,10 +40,13 @@ class HostArray {
   [[nodiscard]] bool is_like(const HostArray& other) const;
   // `origins` says, by dimension, where a size came from.
   void require_fit(const Problem& problem, const std::vector<std::string>& origins = {}) const;
+  [[nodiscard]] bool fits(const Problem& problem) const { return misfit(problem, {}).empty(); }
   [[nodiscard]] Located located(const Problem& problem) const;
 
  private:
   void require_dense() const;
+  [[nodiscard]] std::string misfit(const Problem& problem,
+                                   const std::vector<std::string>& origins) const;
   [[nodiscard]] std::string in_order(std::vector<std::string> parts) const;
   [[nodiscard]] std::string text_of(const std::vector<std::int64_t>& numbers) const;
 

@@ -31,7 +31,7 @@ bool differ_only_in_arguments(const Problem& a, const Problem& b) {
 }  // namespace
 
 HostedRun::HostedRun(PlannedJob planned, const Bindings& bindings,
-                     const std::optional<Stream>& stream)
+                     const std::optional<HostStream>& stream)
     : job_(std::move(planned)),
       bindings_(bindings),
       stream_(stream),
@@ -43,13 +43,6 @@ HostedRun::HostedRun(PlannedJob planned, const Bindings& bindings,
     if (buffer.lender.empty() && (buffer.is_input || buffer.is_output)) copied_.insert(entry.first);
   }
   newer_ = copied_;
-}
-
-HostedRun::~HostedRun() {
-  try {
-    wait();
-  } catch (...) {  // the host has not asked
-  }
 }
 
 bool HostedRun::take_arguments(Problem problem, const Catalog& catalog) {
@@ -104,14 +97,11 @@ void HostedRun::write(int buffer, const Located& from) {
 std::optional<int> HostedRun::gpu_of_host() const {
   for (const auto& entry : bindings_)
     if (entry.second.array.gpu()) return entry.second.array.gpu();
-  if (!stream_) return std::nullopt;
-  for (const DeviceInfo& device : job_.platform.devices)
-    if (device.kind == DeviceKind::cuda && device.takes_tasks) return device.ordinal;
-  return 0;
+  return stream_ ? std::optional(stream_->gpu) : std::nullopt;
 }
 
 Stream HostedRun::host_stream() const {
-  return stream_.value_or(nullptr) != nullptr ? *stream_ : default_stream();
+  return stream_ && stream_->stream != nullptr ? stream_->stream : default_stream();
 }
 
 bool HostedRun::only_queues() {
@@ -126,7 +116,6 @@ void HostedRun::follow_host_stream() {
 void HostedRun::perform(const Execution::Progress& progress) {
   bytes_copied_ = 0;
   has_run_ = false;
-  if (!only_queues()) follow_host_stream();
   for (const int buffer : copied_) {
     const BoundArray& bound = bindings_.at(buffer);
     const bool is_newer = newer_.erase(buffer) > 0 || !bound.is_resident;
@@ -146,28 +135,24 @@ void HostedRun::perform(const Execution::Progress& progress) {
   has_run_ = true;
 }
 
-std::future<void> HostedRun::hand_over(Execution::Progress progress) {
+void HostedRun::hand_over() {
   if (!courier_) courier_.emplace(cpus_);
-  return courier_->take([this, progress = std::move(progress)] { perform(progress); });
+  is_stopped_ = false;
+  under_way_ = courier_->take([this] {
+    perform([this](double) {
+      if (is_stopped_) throw RunError("the run was stopped");
+    });
+  });
 }
 
 // The caller joins in the work, unless it is on a CPU that the job was not given.
 void HostedRun::run(const Execution::Progress& progress) {
-  if (only_queues() || std::find(cpus_.begin(), cpus_.end(), sched_getcpu()) != cpus_.end())
+  if (only_queues()) return perform(progress);
+  follow_host_stream();  // on this thread, since a stream may be the thread's own
+  if (std::find(cpus_.begin(), cpus_.end(), sched_getcpu()) != cpus_.end())
     return perform(progress);
-  std::atomic<bool> is_stopped = false;
-  std::future<void> end = hand_over([&is_stopped](double) {
-    if (is_stopped) throw RunError("the run was stopped");
-  });
-  try {
-    while (progress && end.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)
-      progress(0);
-  } catch (...) {
-    is_stopped = true;
-    end.wait();
-    throw;
-  }
-  end.get();
+  hand_over();
+  wait(progress);
 }
 
 // Work that the host puts into its stream next can follow only what is in that stream, or is done.
@@ -180,11 +165,20 @@ void HostedRun::start() {
   } else if (gpu_of_host()) {
     run({});
   } else {
-    under_way_ = hand_over({});
+    hand_over();
   }
 }
 
-void HostedRun::wait() {
+void HostedRun::wait(const Execution::Progress& progress) {
+  try {
+    while (progress && under_way_.valid() &&
+           under_way_.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)
+      progress(0);
+  } catch (...) {
+    is_stopped_ = true;
+    std::exchange(under_way_, {}).wait();
+    throw;
+  }
   if (under_way_.valid()) under_way_.get();
   execution().finish();
 }

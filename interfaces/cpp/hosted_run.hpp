@@ -7,11 +7,15 @@
 
 namespace taskrun {
 
+struct HostStream {
+  Stream stream;
+  int gpu;  // that was current when the host named it
+};
+
 class HostedRun {
  public:
-  // `bindings` must outlive it, and `stream` too.
-  HostedRun(PlannedJob planned, const Bindings& bindings, const std::optional<Stream>& stream);
-  ~HostedRun();
+  // `bindings` must outlive it, and `stream` too. No run may be under way when it ends.
+  HostedRun(PlannedJob planned, const Bindings& bindings, const std::optional<HostStream>& stream);
   HostedRun(const HostedRun&) = delete;
   HostedRun& operator=(const HostedRun&) = delete;
 
@@ -36,7 +40,7 @@ class HostedRun {
   void run(const Execution::Progress& progress);
   void start();
   // Throws what the run threw, once.
-  void wait();
+  void wait(const Execution::Progress& progress = {});
 
  private:
   [[nodiscard]] Execution& execution() { return started_.execution; }
@@ -45,11 +49,11 @@ class HostedRun {
   [[nodiscard]] bool only_queues();
   void follow_host_stream();
   void perform(const Execution::Progress& progress);
-  std::future<void> hand_over(Execution::Progress progress);
+  void hand_over();
 
   PlannedJob job_;
   const Bindings& bindings_;
-  const std::optional<Stream>& stream_;
+  const std::optional<HostStream>& stream_;
   StartedJob started_;
   std::vector<int> cpus_;
   std::set<int> copied_;    // the buffers whose arrays tasks do not work in
@@ -57,6 +61,7 @@ class HostedRun {
   std::set<int> outdated_;  // those that runs have changed since
   std::int64_t bytes_copied_ = 0;
   bool has_run_ = false;
+  std::atomic<bool> is_stopped_ = false;
   std::future<void> under_way_;
   std::optional<Courier> courier_;
 };

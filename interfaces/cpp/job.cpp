@@ -34,6 +34,11 @@ void retire(std::unique_ptr<Job::State> state) noexcept {
   if (!state) return;
   const DefaultFloatingPoint mode;
   const GpuContextKeeper context;
+  try {
+    state->progress = nullptr;
+    state->wait();
+  } catch (...) {  // the host has not asked
+  }
   const std::scoped_lock lock(setup_mutex());
   state.reset();
 }

@@ -16,9 +16,10 @@ namespace {
 
 Settings with_option(Settings settings, const std::string& given, const Value& value) {
   const std::string name = option_name(given);
-  if (name != "input" && name != "plugin")
+  const bool is_cleared = value.text().empty();
+  if (is_cleared || (name != "input" && name != "plugin"))
     std::erase_if(settings, [&](const Setting& earlier) { return earlier.name == name; });
-  settings.push_back({name, value});
+  if (!is_cleared) settings.push_back({name, value});
   return settings;
 }
 
@@ -59,14 +60,11 @@ Job::State& Job::State::awaited() {
 }
 
 void Job::State::wait() {
-  if (run_) run_->wait();
+  if (run_) run_->wait(progress);
 }
 
 // A run that only sits in a stream need not be waited for.
-void Job::State::start() {
-  if (has_new_arrays_ || has_new_parameters_) wait();
-  planned().start();
-}
+void Job::State::start() { planned().start(); }
 
 void Job::State::option(const std::string& name, const Value& value) {
   wait();
@@ -74,8 +72,11 @@ void Job::State::option(const std::string& name, const Value& value) {
   Settings settings = with_option(settings_, name, value);
   HostOptions options = host_options(source_, settings);
   auto loaded = std::make_unique<LoadedGraph>(loaded_->catalog, graph_, options);
-  drop_plan();
-  if (options.inputs != options_.inputs) keepsakes_.clear();
+  if (options.inputs != options_.inputs) {
+    drop_plan();
+    keepsakes_.clear();
+  }
+  has_new_options_ = true;
   settings_ = std::move(settings);
   options_ = std::move(options);
   loaded_ = std::move(loaded);
@@ -97,7 +98,8 @@ double Job::State::get(const std::string& name) {
 
 std::unique_ptr<Job::State::Draft> Job::State::draft(std::map<int, std::string> copied) const {
   auto made = std::make_unique<Draft>(
-      Draft{Tailoring(graph_, bindings_, parameters_, std::move(copied)), loaded_->job});
+      Draft{Tailoring(graph_, bindings_, parameters_, loaded_->inputs.get(), std::move(copied)),
+            loaded_->job});
   ProblemSettings& settings = made->options.settings;
   made->tailoring.hosting.uses_standard_case = options_.uses_standard_case;
   settings.hosting = &made->tailoring.hosting;
@@ -138,16 +140,25 @@ void Job::State::bind(const std::string& name, const Array& array, Residence res
   const int buffer = buffer_named(graph_, name);
   BoundArray bound{{graph_, buffer, array}, residence == Residence::resident, binds_++};
   refuse_overlap(bindings_, buffer, bound.array);
-  if (bindings_.contains(buffer)) unbind(name);
   wait();
+  if (bindings_.contains(buffer)) let_go(buffer);
   bindings_.emplace(buffer, std::move(bound));
   has_new_arrays_ = true;
 }
 
 void Job::State::unbind(const std::string& name) {
   const int buffer = buffer_named(graph_, name);
-  acquire(name, Access::read);
-  if (holds_array_of(buffer)) run_->let_go(buffer);
+  if (!bindings_.contains(buffer)) throw InputError("'{}' is not bound", name);
+  wait();
+  let_go(buffer);
+  unbound_.insert(buffer);
+}
+
+void Job::State::let_go(int buffer) {
+  if (holds_array_of(buffer)) {
+    run_->acquire(buffer, Access::read);
+    run_->let_go(buffer);
+  }
   let_go_.insert(buffer);
   bindings_.erase(buffer);
   has_new_arrays_ = true;
@@ -166,7 +177,8 @@ void Job::State::read(const std::string& name, const Array& array) {
   if (target.is_read_only()) throw InputError("'{}': the array to read into is read-only", name);
   wait();
   // What the last run has left is worth more than a new plan.
-  HostedRun& source = run_ && run_->has_run() ? *run_ : planned();
+  HostedRun& source =
+      run_ && run_->has_run() && target.fits(run_->job().problem) ? *run_ : planned();
   const Problem& problem = source.job().problem;
   target.require_fit(problem);
   const auto bound = bindings_.find(buffer);
@@ -188,7 +200,10 @@ void Job::State::read(const std::string& name, const Array& array) {
 
 void Job::State::use_stream(Stream stream) {
   wait();
-  stream_ = stream;
+  // A thread that has no GPU has no work on one.
+  const std::optional<int> gpu = current_gpu();
+  stream_ =
+      gpu || stream != nullptr ? std::optional(HostStream{stream, gpu.value_or(0)}) : std::nullopt;
 }
 
 bool Job::State::has_arrays_like_the_plans() const {
@@ -202,8 +217,11 @@ void Job::State::require_arrays(const Problem& problem) const {
   std::vector<std::string> missing;
   for (int index = 0; index < std::ssize(problem.buffers); ++index)
     if (const Buffer& buffer = problem.buffers[index];
-        (buffer.is_input || buffer.is_output) && !bindings_.contains(index))
+        (buffer.is_input || buffer.is_output) && !bindings_.contains(index)) {
+      if (unbound_.contains(index) && options_.has_source())
+        throw InputError("'{}' is not bound any more; bind an array, or fill the job", buffer.name);
       missing.push_back("'" + buffer.name + "'");
+    }
   if (!missing.empty() && !options_.has_source())
     throw InputError(
         "{}: {} {} not bound; with the option 'input' or 'standard-case' the job would keep what "
@@ -213,9 +231,9 @@ void Job::State::require_arrays(const Problem& problem) const {
 }
 
 HostedRun& Job::State::planned() {
-  if (run_ && !has_new_arrays_ && !has_new_parameters_) return *run_;
+  if (is_planned()) return *run_;
   wait();
-  bool stands = run_ && has_arrays_like_the_plans();
+  bool stands = run_ && !has_new_options_ && has_arrays_like_the_plans();
   if (stands && has_new_parameters_) {
     const std::scoped_lock lock(setup_mutex());
     stands = run_->take_arguments(problem_of(*draft(planned_copies_)), *loaded_->catalog);
@@ -225,7 +243,7 @@ HostedRun& Job::State::planned() {
   else
     setup_seconds_ = seconds_of([this] { make_plan(); });
   let_go_.clear();
-  has_new_arrays_ = has_new_parameters_ = false;
+  has_new_options_ = has_new_arrays_ = has_new_parameters_ = false;
   return *run_;
 }
 
@@ -235,15 +253,8 @@ void Job::State::drop_plan() {
   for (int buffer = 0; buffer < std::ssize(graph_.buffers); ++buffer) {
     const Buffer& declared = problem.buffers[buffer];
     if (holds_array_of(buffer)) run_->acquire(buffer, Access::read);
-    if (planned_bindings_.contains(buffer) || !declared.is_input || !declared.is_output) continue;
-    const Extent extent = problem.extent(buffer);
-    Keepsake& kept = keepsakes_[buffer];
-    kept.bytes.resize(static_cast<size_t>(problem.bytes(buffer)));
-    kept.view = {kept.bytes.data(),
-                 {extent.rows, extent.points, extent.points},
-                 declared.type,
-                 problem.precision};
-    run_->read(buffer, {kept.view});
+    if (!planned_bindings_.contains(buffer) && !bindings_.contains(buffer) && declared.is_input)
+      run_->read(buffer, keepsakes_.try_emplace(buffer, problem, buffer).first->second.located());
   }
   run_.reset();
 }
@@ -277,11 +288,8 @@ void Job::State::make_plan() {
     for (int buffer = 0; buffer < std::ssize(graph_.buffers); ++buffer) {
       if (!problem.buffers[buffer].is_input || bindings_.contains(buffer)) continue;
       const auto kept = keepsakes_.find(buffer);
-      const Extent extent = problem.extent(buffer);
-      if (kept != keepsakes_.end() && kept->second.view.precision == problem.precision &&
-          kept->second.view.layout.rows == extent.rows &&
-          kept->second.view.layout.points == extent.points)
-        run_->write(buffer, {kept->second.view});
+      if (kept != keepsakes_.end() && kept->second.adapt_to(problem, buffer))
+        run_->write(buffer, kept->second.located());
       else
         unfilled.insert(buffer);
     }
@@ -323,6 +331,7 @@ void Job::State::note_circumstances(const Tailoring& tailoring) {
 
 void Job::State::fill() {
   wait();
+  unbound_.clear();
   const bool is_fresh = !run_ && keepsakes_.empty();
   const Problem& problem = planned().job().problem;
   std::set<int> inputs;

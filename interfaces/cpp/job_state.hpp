@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "interfaces/cpp/hosted_run.hpp"
+#include "interfaces/cpp/keepsake.hpp"
 #include "interfaces/cpp/settings.hpp"
 #include "reports/summary.hpp"
 #include "runtime/loaded_graph.hpp"
@@ -41,18 +42,16 @@ class Job::State {
   std::atomic<bool> is_in_a_call = false;
 
  private:
-  // The values of an unbound input that runs have changed, on their way to the next plan.
-  struct Keepsake {
-    std::vector<std::byte> bytes;
-    HostView view;
-  };
-
   struct Draft {
     Tailoring tailoring;
     JobOptions options;
   };
 
   State& awaited();
+  [[nodiscard]] bool is_planned() const {
+    return run_ && !has_new_options_ && !has_new_parameters_ && !has_new_arrays_;
+  }
+  void let_go(int buffer);
   [[nodiscard]] std::unique_ptr<Draft> draft(std::map<int, std::string> copied = {}) const;
   [[nodiscard]] Problem problem_of(const Draft& draft) const;
   [[nodiscard]] bool holds_array_of(int buffer) const;
@@ -73,14 +72,17 @@ class Job::State {
   std::map<std::string, double> parameters_;
   Bindings bindings_;
   int binds_ = 0;
-  std::optional<Stream> stream_;
+  std::optional<HostStream> stream_;
 
+  std::set<int> unbound_;  // by the host, so that no source may stand in for them
+
+  bool has_new_options_ = false;
   bool has_new_parameters_ = false;
   bool has_new_arrays_ = false;
   std::set<int> let_go_;  // the buffers whose arrays the plan no longer holds
   Bindings planned_bindings_;
   std::map<int, std::string> planned_copies_;
-  std::map<int, Keepsake> keepsakes_;
+  std::map<int, Keepsake> keepsakes_;  // of the unbound inputs, between two plans
   std::vector<std::string> notices_;
   std::int64_t plans_ = 0;
   double setup_seconds_ = 0;

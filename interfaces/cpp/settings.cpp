@@ -16,8 +16,7 @@ void parse(CLI::App& app, const GraphSource& graph, const Settings& given, Graph
   std::vector<std::string> words;
   for (const Setting& setting : given) {
     const std::string name = "--" + option_name(setting.name);
-    if (setting.value.text().empty()) throw InputError("{}: the value is empty", name);
-    words.push_back(name + "=" + setting.value.text());
+    if (!setting.value.text().empty()) words.push_back(name + "=" + setting.value.text());
   }
   parse_options(app, std::move(words));
   refuse_idle_options(app);

@@ -97,11 +97,20 @@ def test_run_gives_the_commands_outputs_from_plain_arrays(module, taskrun, data)
         module.run("cloudsc", inputs=inputs)
 
 
+def test_a_file_tells_how_ragged_the_last_block_is(module, data):
+    job = module.Job("physics", input=data / "input.h5")
+    job.bind("PT", np.zeros((4, 137, 32)))
+    assert job.get("columns") == 100
+    job.bind("PT", np.zeros((5, 137, 32)))
+    assert job.get("columns") == 160
+
+
 def test_blocked_and_plain_undo_each_other(module):
     values = np.arange(2 * 3 * 50).reshape(2, 3, 50)
     blocks = module.blocked(values, 24)
     assert blocks.shape == (3, 2, 3, 24) and blocks[2, 1, 2, 1] == values[1, 2, 49]
     assert np.array_equal(module.plain(blocks, 50), values)
+    assert np.array_equal(module.plain(values[0, 0]), values[0, 0])
 
 
 def test_a_built_graph_loops_saves_and_runs_in_the_command(module, taskrun):
@@ -144,7 +153,8 @@ def test_a_wrong_array_is_named_and_the_job_goes_on(module, accumulation, array,
     assert job.read("y").tolist() == [2] * 10
 
 
-def test_a_run_lets_other_threads_work_and_heeds_ctrl_c(module):
+@pytest.mark.parametrize("calls", [["run"], ["start", "wait"]])
+def test_a_run_lets_other_threads_work_and_heeds_ctrl_c(module, calls):
     job = module.Job("cloudsc", devices="cpu", standard_case=True)
     job.set(columns=256, steps=10_000_000)
     job.plan()
@@ -152,7 +162,8 @@ def test_a_run_lets_other_threads_work_and_heeds_ctrl_c(module):
     began = time.monotonic()
     interrupter.start()
     with pytest.raises(KeyboardInterrupt):
-        job.run()
+        for call in calls:
+            getattr(job, call)()
     assert time.monotonic() - began < 60
     job.set(steps=1)
     job.run()

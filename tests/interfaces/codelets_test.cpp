@@ -78,6 +78,28 @@ TEST(UsersCodelets, WhateverOneThrowsNamesItsTaskAndTheJobGoesOn) {
   }
 }
 
+TEST(UsersCodelets, OurThreadsHaveLargeStacksAndAnEndingJobHoldsUpNoOther) {
+  Job other(accumulation());
+  std::atomic<size_t> smallest = SIZE_MAX;
+  add_codelet({"deep", {field_port}, {}, 1e6}, {[&](const Block&) {
+                pthread_attr_t attributes;
+                pthread_getattr_np(pthread_self(), &attributes);
+                size_t bytes = 0;
+                pthread_attr_getstacksize(&attributes, &bytes);
+                pthread_attr_destroy(&attributes);
+                smallest = std::min<size_t>(smallest, bytes);
+                EXPECT_EQ(other.get("alpha"), 1);
+              }});
+  for (const char* policy : {"taskrun", "lws"}) {
+    std::optional<Job> job(std::in_place, graph_with("deep"),
+                           Settings{{"devices", "cpu"}, {"policy", policy}});
+    const Field field(*job);
+    job->start();
+    job.reset();
+  }
+  EXPECT_THAT(smallest.load(), AllOf(testing::Ge(64U << 20), testing::Lt(SIZE_MAX)));
+}
+
 TEST(UsersCodelets, WrongDeclarationsAreRefused) {
   const Callbacks idle{[](const Block&) {}, {}, Array::Type::float32};
   const auto refusal = [&](const CodeletInfo& info) {

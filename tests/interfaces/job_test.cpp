@@ -164,6 +164,46 @@ TEST_P(HostJob, TheStateOutlivesANewPlan) {
   EXPECT_TRUE(temperature_after({1, 3, 2}) == temperature_after({6}));
 }
 
+TEST_P(HostJob, UnboundStateOutlivesOtherOptionsAndAFailedPlan) {
+  const auto second_rain = [](const std::function<void(Job&)>& between) {
+    Job job =
+        small("physics", 70, options({{"standard-case", true}, {"outputs", "precipitation"}}));
+    job.run();
+    between(job);
+    job.run();
+    std::vector<double> rain(70);
+    job.read("precipitation", vector_of(rain));
+    return rain;
+  };
+  const std::vector<double> expected = second_rain([](Job&) {});
+  EXPECT_EQ(second_rain([](Job& job) {
+              job.option("plan", "absent.pb");
+              job.option("devices", "");
+              EXPECT_THAT(refusal_of([&] { job.run(); }), HasSubstr("absent.pb"));
+              job.option("plan", "");
+              job.option("devices", GetParam());
+            }),
+            expected);
+  EXPECT_THAT(second_rain([](Job& job) {
+                job.option("precision", "single");
+                job.plan();
+                job.option("precision", "double");
+              }),
+              testing::Pointwise(testing::DoubleNear(1e-4), expected));
+}
+
+TEST(HostJobInput, NoSourceStandsInForAnArrayThatWasUnbound) {
+  Job job = small("physics", 24, {{"devices", "cpu"}, {"standard-case", true}});
+  std::vector<double> temperature(size_t{20} * 24);
+  job.bind("PT", {temperature.data(), {20, 24}});
+  job.fill();
+  job.unbind("PT");
+  EXPECT_THAT(refusal_of([&] { job.run(); }), HasSubstr("'PT' is not bound any more"));
+  job.fill();
+  job.use_stream(nullptr);
+  EXPECT_EQ(refusal_of([&] { job.run(); }), "nothing was thrown");
+}
+
 TEST_P(HostJob, ArraysThatRotateOrArePlainAreCopiedAndTheJobSaysSo) {
   GraphBuilder graph("fibonacci");
   graph.dimension("row", 2).dimension("n", 300);

@@ -29,6 +29,7 @@ const char* taskrun_version(void);
 int taskrun_create(const char* graph, taskrun_job** job);
 /* `text` is as in a .txtpb file, and `name` is what errors call it. */
 int taskrun_create_from_text(const char* name, const char* text, taskrun_job** job);
+/* The job ends even if this reports the failure of a started run. */
 int taskrun_destroy(taskrun_job* job);
 
 int taskrun_option(taskrun_job* job, const char* name, const char* value);

@@ -179,7 +179,7 @@ class Job {
   Job(Job&&) noexcept;
   Job& operator=(Job&&) noexcept;
 
-  // Replaces the option's earlier value, except that `input` adds a file.
+  // Replaces the option's earlier value, except that `input` adds a file. "" takes it back.
   void option(const std::string& name, const Value& value);
 
   // A parameter. The plan stands unless sizes, loop counts or the tasks change.

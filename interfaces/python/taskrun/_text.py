@@ -31,11 +31,10 @@ def pairs_of(values: Mapping[str, object] | None) -> list[tuple[str, str]]:
 
 
 def options_of(options: Mapping[str, Value]) -> list[tuple[str, str]]:
-    """None leaves an option out."""
     pairs: list[tuple[str, str]] = []
     for name, value in options.items():
         if name in _REPEATED and isinstance(value, Iterable) and is_list(value):
             pairs += [(name, text_of(one)) for one in value]
-        elif value is not None:
-            pairs.append((name, text_of(value)))
+        else:
+            pairs.append((name, "" if value is None else text_of(value)))
     return pairs

@@ -17,6 +17,6 @@ def blocked(array: ArrayLike, nproma: int = 32) -> NDArray[Any]:
 
 
 def plain(array: ArrayLike, columns: int | None = None) -> NDArray[Any]:
-    """Without `columns`, the padding stays."""
-    values = np.moveaxis(np.asarray(array), 0, -2)
+    """Without `columns`, the padding stays. A vector is plain already."""
+    values = np.moveaxis(np.atleast_2d(array), 0, -2)
     return values.reshape(*values.shape[:-2], -1)[..., :columns].copy()

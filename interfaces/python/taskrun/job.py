@@ -42,6 +42,7 @@ class Job:
         self._job.close()
 
     def option(self, **options: Value) -> None:
+        """None takes an option back."""
         for name, value in options_of(options):
             self._job.option(name, value)
 
@@ -67,7 +68,7 @@ class Job:
         self._job.bind(buffer, array, resident)
 
     def allocate(self, nproma: int = 32, *, resident: bool = False) -> dict[str, NDArray[Any]]:
-        """Binds a new blocked NumPy array of zeros to every input and output."""
+        """Binds zeros to every input and output: blocked, or plain if there is one row."""
         arrays = {}
         for name, buffer in self.buffers().items():
             shape = buffer.shape
