@@ -117,44 +117,56 @@ double through_program(std::vector<std::string> command, const Stepping& steppin
   });
 }
 
-// The last two are programs of the build tree.
+using Contender = std::pair<std::string, std::function<double()>>;
+
+// They take turns, and each keeps its best, since a shared machine's speed drifts.
+std::vector<double> best_of_rounds(const std::vector<Contender>& contenders) {
+  constexpr int rounds = 3;
+  std::vector<double> best(contenders.size(), INFINITY);
+  for (int round = 0; round < rounds; ++round)
+    for (size_t index = 0; index < best.size(); ++index)
+      best[index] = std::min(best[index], contenders[index].second());
+  return best;
+}
+
 void compare_interfaces(Stepping stepping, const std::string& name, std::optional<double> target) {
-  const double commands = through_command(stepping);
-  const auto show = [&](std::string_view interface, double seconds) {
-    print({.name = fmt::format("{} through {}", name, interface),
-           .seconds = seconds,
-           .peers = {{"the command", commands}},
-           .target_seconds = target.value_or(1.03 * commands)});
-  };
-  show("C++", through_cpp(stepping));
-  show("C", through_c(stepping));
+  std::vector<Contender> interfaces{{"the command", [&] { return through_command(stepping); }},
+                                    {"C++", [&] { return through_cpp(stepping); }},
+                                    {"C", [&] { return through_c(stepping); }}};
   const fs::path tree = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-  if (const fs::path program = tree / "bin/bench-steps"; exists(program))
-    show("Fortran", through_program({program}, stepping));
-  else
-    fmt::print("  Fortran: skipped, since there is no {}\n", program.string());
-  if (const fs::path program = tree / "python/bench-steps"; exists(program))
-    show("Python", through_program({program}, stepping));
-  else
-    fmt::print("  Python: skipped, since there is no {}\n", program.string());
+  for (const auto& [language, folder] : {std::pair("Fortran", "bin"), {"Python", "python"}}) {
+    if (const fs::path program = tree / folder / "bench-steps"; exists(program))
+      interfaces.emplace_back(language,
+                              [&, program] { return through_program({program}, stepping); });
+    else
+      fmt::print("  {}: skipped, since only a build tree has {}/bench-steps\n", language, folder);
+  }
+  const std::vector<double> seconds = best_of_rounds(interfaces);
+  for (size_t index = 1; index < seconds.size(); ++index)
+    print({.name = fmt::format("{} through {}", name, interfaces[index].first),
+           .seconds = seconds[index],
+           .peers = {{interfaces.front().first, seconds.front()}},
+           .target_seconds = target.value_or(1.03 * seconds.front())});
 }
 
 void compare_layouts(Stepping stepping) {
   const std::int64_t element = element_bytes(ElementType::real, stepping.precision);
-  std::vector<std::pair<ModelArrays::Shape, double>> timings;
-  double best = INFINITY;
+  std::vector<Contender> layouts;
   for (const ModelArrays::Shape& shape :
        std::vector<ModelArrays::Shape>{{8}, {24}, {32}, {100}, {128}, {32, element}}) {
     stepping.shape = shape;
-    best = std::min(best, timings.emplace_back(shape, through_cpp(stepping)).second);
+    layouts.emplace_back(
+        fmt::format("nproma {}{}", shape.nproma, shape.misalignment > 0 ? ", misaligned" : ""),
+        [stepping] { return through_cpp(stepping); });
   }
-  for (const auto& [shape, seconds] : timings)
-    print({.name = fmt::format("{}, {} columns, {} precision, nproma {}{}", stepping.graph,
-                               stepping.columns, name_of(stepping.precision), shape.nproma,
-                               shape.misalignment > 0 ? ", misaligned" : ""),
-           .seconds = seconds,
+  const std::vector<double> seconds = best_of_rounds(layouts);
+  const double best = *std::min_element(seconds.begin(), seconds.end());
+  for (size_t index = 0; index < seconds.size(); ++index)
+    print({.name = fmt::format("{}, {} columns, {} precision, {}", stepping.graph, stepping.columns,
+                               name_of(stepping.precision), layouts[index].first),
+           .seconds = seconds[index],
            .target_seconds = 1.5 * best,
-           .remark = fmt::format("{:.2f} times the best", seconds / best)});
+           .remark = fmt::format("{:.2f} times the best", seconds[index] / best)});
 }
 
 }  // namespace
@@ -171,7 +183,7 @@ void bench_interfaces(const Bench& bench) {
       .save(file);
   compare_interfaces({bench, file, 32, 2001}, "a trivial step", is_on_gpu ? 50e-6 : 30e-6);
   fs::remove(file);
-  compare_interfaces({bench, "physics", model_columns, is_on_gpu ? 21 : 3},
+  compare_interfaces({bench, "physics", model_columns, is_on_gpu ? 21 : 1},
                      fmt::format("a step of physics on {} columns", model_columns), std::nullopt);
 }
 
@@ -181,7 +193,7 @@ void bench_nproma(const Bench& bench) {
     compare_layouts({bench,
                      "physics",
                      is_on_gpu ? model_columns : 1000 * bench.device.threads,
-                     is_on_gpu ? 9 : 3,
+                     is_on_gpu ? 9 : 1,
                      {},
                      precision});
     compare_layouts({bench, "cloudsc", model_columns, 9, {}, precision});

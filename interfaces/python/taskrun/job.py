@@ -64,7 +64,7 @@ class Job:
         }
 
     def bind(self, buffer: str, array: object, *, resident: bool = False) -> None:
-        """Takes a NumPy array or any with DLPack, such as CuPy's or PyTorch's, and keeps it alive."""
+        """Takes a NumPy array or any with DLPack, such as CuPy's, and keeps it alive."""
         self._job.bind(buffer, array, resident)
 
     def allocate(self, nproma: int = 32, *, resident: bool = False) -> dict[str, NDArray[Any]]:

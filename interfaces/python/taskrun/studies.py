@@ -26,7 +26,7 @@ def run(
     inputs: Mapping[str, ArrayLike] | None = None,
     **options: Value,
 ) -> Result:
-    """Runs once, from plain `inputs`, which stay as they are, `input` files, or the standard case."""
+    """Runs once, from copies of plain `inputs`, from `input` files, or from the standard case."""
     if not inputs and options.get("input") is None:
         options.setdefault("standard_case", True)
     with Job(graph, **({"quiet": True} | options)) as job:
