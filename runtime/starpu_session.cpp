@@ -16,12 +16,6 @@
 #include "graphs/error.hpp"
 #include "runtime/cache_folder.hpp"
 
-#ifdef __SANITIZE_ADDRESS__
-// StarPU never frees the 48 bytes that head each worker's queue. LeakSanitizer looks for these.
-extern "C" const char* __lsan_default_suppressions() { return "leak:_starpu_push_local_task"; }
-extern "C" const char* __lsan_default_options() { return "print_suppressions=0"; }
-#endif
-
 namespace taskrun {
 namespace {
 

@@ -8,6 +8,7 @@
 #include "scheduler/arrange.hpp"
 #include "scheduler/audit.hpp"
 #include "scheduler/fusion.hpp"
+#include "scheduler/policies/baselines.hpp"
 #include "scheduler/power.hpp"
 #include "scheduler/team_search.hpp"
 
@@ -129,21 +130,35 @@ class Planner {
       if (policy_.tries_teams)
         try_teams(brief, usage,
                   [&](Placement placement) { return attempt(problem, std::move(placement)); });
-      if (!policy_.tries_teams || dag_could_win(brief, usage)) try_schedules(brief, usage);
+      if (policy_.tries_teams && !dag_could_win(brief, usage)) continue;
+      // Where one device is best for all, a list scheduler can still hide transfers behind tasks.
+      const bool is_settled =
+          policy_.tries_teams && best_ && usage.tasks.size() > 1 && teams_suffice(brief, usage);
+      if (!is_settled)
+        try_schedules(brief, usage, policy_.propose);
+      else if (leaves_devices_waiting(best_->plan.predicted))
+        try_schedules(brief, usage, heft);
     }
+  }
+
+  [[nodiscard]] bool leaves_devices_waiting(const Prediction& predicted) const {
+    return std::all_of(
+        predicted.devices.begin(), predicted.devices.end(), [&](const DeviceTotals& device) {
+          return (1 + platform_.split_margin) * device.busy_seconds < predicted.seconds;
+        });
   }
 
   [[nodiscard]] bool dag_could_win(const Brief& brief, const Usage& usage) const {
     bool has_choice = brief.goal.deadline.has_value();  // one CPU alone has none of order or place
     for (int device = 1; device < brief.devices(); ++device) has_choice |= brief.is_on_duty(device);
-    if (!has_choice || (best_ && usage.tasks.size() > 1 && teams_suffice(brief, usage)))
-      return false;
-    return !best_ || best_->plan.predicted.seconds > least_task_share_of_overhead *
-                                                         platform_.devices.front().segment_seconds *
-                                                         static_cast<double>(usage.tasks.size());
+    return has_choice &&
+           (!best_ || best_->plan.predicted.seconds >
+                          least_task_share_of_overhead * platform_.devices.front().segment_seconds *
+                              static_cast<double>(usage.tasks.size()));
   }
 
-  void try_schedules(const Brief& given, const Usage& usage) {
+  void try_schedules(const Brief& given, const Usage& usage,
+                     const decltype(Policy::propose)& propose) {
     std::vector<bool> on_duty(given.devices());
     // A card, if there is one: it loses the most at a width that it dislikes.
     int widest_device = 0;
@@ -176,9 +191,8 @@ class Planner {
         throw InputError("the policy '{}' takes up to {} tasks or tiles, and this graph has {}",
                          policy_.name, policy_.most_nodes, workload.size());
       }
-      for (const Schedule& schedule : workload.nodes.empty()
-                                          ? std::vector<Schedule>(1)
-                                          : policy_.propose(workload, brief.goal))
+      for (const Schedule& schedule :
+           workload.nodes.empty() ? std::vector<Schedule>(1) : propose(workload, brief.goal))
         if (!schedule.empty() || workload.nodes.empty())
           attempt(brief.problem, arrange(workload, schedule, policy_, brief.problem, cut));
     }

@@ -42,7 +42,7 @@ def main() -> None:
 
     taskrun.add_policy("thrifty", thrifty, objectives=["energy"])
     policies = {"offload": "s", "heft": "^", "thrifty": "x", "taskrun": "."}
-    sizes = {"columns": [1024, 4096, 16384], "steps": 8}
+    sizes = {"columns": [1024, 4096, 16384]}
     points = taskrun.sweep("physics", sizes, platform="h100", policy=list(policies))
     for policy, marker in policies.items():
         own = [point for point in points if point["policy"] == policy and not point["refusal"]]

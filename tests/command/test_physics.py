@@ -217,3 +217,11 @@ def test_bad_values_are_refused(taskrun, edited_input, name, value):
 
     saying = [f"{name}[", f"level 60, column 41] is {value}, but"]
     taskrun.refuses("physics", "--input", edited_input(edit), saying=saying)
+
+
+@pytest.mark.parametrize("steps", [1, 8, 48])
+def test_the_default_hides_transfers_as_well_as_heft(taskrun, steps):
+    case = ["simulate", "physics", "--platform=h100", "--set=columns=16384", f"--set=steps={steps}"]
+    assert (
+        taskrun.report(*case)["seconds"] <= 1.05 * taskrun.report(*case, "--policy=heft")["seconds"]
+    )
