@@ -8,7 +8,7 @@
 #include "scheduler/arrange.hpp"
 #include "scheduler/audit.hpp"
 #include "scheduler/fusion.hpp"
-#include "scheduler/policies/baselines.hpp"
+#include "scheduler/policies/list_scheduling.hpp"
 #include "scheduler/power.hpp"
 #include "scheduler/team_search.hpp"
 
@@ -64,6 +64,25 @@ bool has_measured_stages(const Problem& staged, const Problem& fused, const Plat
       for (const Curve& curve : device.curves)
         if (curve.codelet == fused.tasks[index].codelet->replaces.front()) return true;
   return false;
+}
+
+int busiest_device(const Prediction& predicted) {
+  const auto works_less = [](const DeviceTotals& a, const DeviceTotals& b) {
+    return a.busy_seconds < b.busy_seconds;
+  };
+  return static_cast<int>(
+      std::max_element(predicted.devices.begin(), predicted.devices.end(), works_less) -
+      predicted.devices.begin());
+}
+
+// In HEFT's order, with all that it can run on one device. Others would be a bet on their
+// estimates.
+std::vector<Schedule> listed_on(int device, const Workload& workload, const Goal& /*goal*/) {
+  const auto on_device = [&](Choice choice, const Forecast& forecast) {
+    const bool is_there = workload.nodes[choice.node].options[choice.option].device == device;
+    return is_there ? -1 / (1 + forecast.delivered) : forecast.delivered;
+  };
+  return {list_schedule(workload, by_priority(workload, upward_ranks(workload)), true, on_device)};
 }
 
 class Planner {
@@ -137,7 +156,8 @@ class Planner {
       if (!is_settled)
         try_schedules(brief, usage, policy_.propose);
       else if (leaves_devices_waiting(best_->plan.predicted))
-        try_schedules(brief, usage, heft);
+        try_schedules(brief, usage,
+                      std::bind_front(listed_on, busiest_device(best_->plan.predicted)));
     }
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cfenv>
+#include <cstdlib>
 #include <mutex>
 
 #include "devices/cuda/host_interop.hpp"
@@ -57,6 +58,14 @@ static_assert(access_of(Intent::write) == Access::write && access_of(Intent::rea
 inline std::recursive_mutex& setup_mutex() {
   static auto* const mutex = new std::recursive_mutex;
   return *mutex;
+}
+
+// A host's global job outlives CUDA's runtime, so the system frees it. The first call must follow
+// the making of that global.
+inline bool is_exiting() {
+  static bool has_begun = false;
+  [[maybe_unused]] static const int hook = std::atexit([] { has_begun = true; });
+  return has_begun;
 }
 
 }  // namespace taskrun

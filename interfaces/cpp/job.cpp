@@ -39,6 +39,7 @@ void retire(std::unique_ptr<Job::State> state) noexcept {
     state->wait();
   } catch (...) {  // the host has not asked
   }
+  if (is_exiting()) return static_cast<void>(state.release());
   const std::scoped_lock lock(setup_mutex());
   state.reset();
 }

@@ -300,6 +300,7 @@ void Job::State::make_plan() {
   }
   keepsakes_.clear();
   ++plans_;
+  is_exiting();
   note_circumstances(current->tailoring);
 }
 

@@ -124,6 +124,28 @@ def test_the_plugin_has_every_device_that_taskrun_has(prefix, tmp_path):
     assert "columns/s" in call(command, ROOT / "examples/plugin/relaxed_physics.txtpb", *plugin)
 
 
+def test_columns_codelets_link_straight_into_a_fortran_program(prefix, tmp_path):
+    example = ROOT / "examples/plugin"
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.25)
+        project(linked LANGUAGES CXX Fortran)
+        find_package(taskrun REQUIRED)
+        add_executable(linked linked.f90)
+        target_link_libraries(linked PRIVATE taskrun::fortran)
+        taskrun_target_codelets(linked {example}/relaxation.cpp)""")
+    (tmp_path / "linked.f90").write_text("""
+        use taskrun
+        type(taskrun_job) :: job
+        double precision, target :: warming(256)
+        call job%create('relaxed_physics.txtpb')
+        call job%option('standard-case', 'true')
+        call job%bind('warming', warming)
+        call job%run()
+        print *, maxval(warming)
+        end""")
+    assert float(call(built(tmp_path, prefix, tmp_path / "build") / "linked", cwd=example)) > 1
+
+
 def test_the_python_experiment_ends_in_a_plot(prefix, tmp_path):
     packages = f"{prefix}/lib/python3/dist-packages"
     call(

@@ -1,10 +1,13 @@
-// As replay.c.
+// As replay.c, with a job that lasts until the process ends.
 #include <fstream>
 #include <taskrun/taskrun.hpp>
 
+std::vector<double> temperature(size_t{5} * 137 * 24);
+std::optional<taskrun::Job> lasting;
+
 int main(int, char** argv) try {
-  std::vector<double> temperature(size_t{5} * 137 * 24);
-  taskrun::Job job("physics", {{"plan", argv[1]}, {"input", argv[2]}});
+  taskrun::Job& job =
+      lasting.emplace("physics", taskrun::Settings{{"plan", argv[1]}, {"input", argv[2]}});
   job.set("columns", 100);
   job.set("steps", 2);
   job.bind("PT", {temperature.data(), {5, 137, 24}});
