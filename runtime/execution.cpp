@@ -372,15 +372,12 @@ HostView Execution::on_host(int buffer, Access access) {
 }
 
 HostView Execution::take_home(int buffer, Access access) {
-  const int storage = workspace_.rotations.storage(naming_, buffer);
   if (plan().storage[buffer].travels()) {
     const Engine::Awake awake(engine());
     itinerary_.take_home(buffer, access, naming_, sink_);
     engine().wait_for_all();
   }
-  HostView view = host_view(buffer);
-  view.data = workspace_.home_address(storage);
-  return view;
+  return host_view(buffer);
 }
 
 void Execution::lend(int buffer, std::byte* array) {
@@ -395,7 +392,7 @@ void Execution::note_new_arguments(int task) {
 }
 
 HostView Execution::host_view(int buffer) const {
-  return {workspace_.address(workspace_.rotations.storage(naming_, buffer), on_host_cpu),
+  return {workspace_.home_address(workspace_.rotations.storage(naming_, buffer)),
           workspace_.plan.placement.layout(problem(), buffer), problem().buffers[buffer].type,
           problem().precision};
 }

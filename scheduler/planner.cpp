@@ -162,10 +162,12 @@ class Planner {
   }
 
   [[nodiscard]] bool leaves_devices_waiting(const Prediction& predicted) const {
-    return std::all_of(
-        predicted.devices.begin(), predicted.devices.end(), [&](const DeviceTotals& device) {
-          return (1 + platform_.split_margin) * device.busy_seconds < predicted.seconds;
-        });
+    return std::all_of(predicted.devices.begin(), predicted.devices.end(),
+                       [&](const DeviceTotals& device) {
+                         return (1 + platform_.split_margin) * device.busy_seconds +
+                                    platform_.split_margin_seconds <
+                                predicted.seconds;
+                       });
   }
 
   [[nodiscard]] bool dag_could_win(const Brief& brief, const Usage& usage) const {

@@ -25,9 +25,9 @@ thread_local bool is_tbbs_worker = false;
 // oneTBB would count only the CPUs that the first thread may use, which OMP_PROC_BIND makes one.
 int allow_threads(int threads) {
   using tbb::global_control;
-  [[maybe_unused]] static const std::array controls{
-      new global_control(global_control::max_allowed_parallelism, sysconf(_SC_NPROCESSORS_CONF)),
-      new global_control(global_control::thread_stack_size, large_stack_bytes)};
+  static const global_control workers(global_control::max_allowed_parallelism,
+                                      sysconf(_SC_NPROCESSORS_CONF));
+  static const global_control stacks(global_control::thread_stack_size, large_stack_bytes);
   return threads;
 }
 

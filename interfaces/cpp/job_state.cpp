@@ -224,9 +224,8 @@ void Job::State::require_arrays(const Problem& problem) const {
     }
   if (!missing.empty() && !options_.has_source())
     throw InputError(
-        "{}: {} {} not bound; with the option 'input' or 'standard-case' the job would keep what "
-        "is "
-        "unbound itself, and 'outputs' names fewer",
+        "{}: {} {} not bound; with the option 'input' or 'standard-case' the job would keep "
+        "what is unbound itself, and 'outputs' names fewer",
         problem.name, fmt::join(missing, ", "), missing.size() > 1 ? "are" : "is");
 }
 

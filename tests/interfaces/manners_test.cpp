@@ -156,7 +156,7 @@ std::pair<std::set<int>, std::vector<std::string>> run_from_one_cpu(const std::s
     Job job(GraphBuilder("where").dimension("n", 200).output("y").task("where"),
             {{"devices", "cpu"}, {"block", 1}, {"standard-case", true}, {"quiet", true}});
     if (!cpus.empty()) job.option("cpus", cpus);
-    job.run();
+    for (int run = 0; run < 4; ++run) job.run();  // oneTBB may leave a worker asleep in any one
     notices = job.report().notices;
     EXPECT_THAT(own_cpus(), ElementsAre(first));
   }).join();

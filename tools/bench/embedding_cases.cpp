@@ -29,12 +29,6 @@ struct Stepping {
   [[nodiscard]] bool is_on_gpu() const { return bench.device.own_memory; }
   [[nodiscard]] bool has_steps() const { return !fs::path(graph).has_extension(); }
   [[nodiscard]] int threads() const { return is_on_gpu() ? 1 : bench.device.threads; }
-
-  template <class Step>
-  [[nodiscard]] double time(const Step& step) const {
-    step();
-    return median_seconds(repeats, step);
-  }
 };
 
 // What the command runs, without its files. It also gives the block width that it chose.
@@ -49,7 +43,7 @@ double through_command(Stepping& stepping) {
   StartedJob started(job);
   loaded.fill(started.execution);
   stepping.shape.nproma = job.plan.placement.tilings.front().block_width;
-  return stepping.time([&] { started.execution.run(); });
+  return median_seconds(stepping.repeats, [&] { started.execution.run(); });
 }
 
 Job job_for(const Stepping& stepping) {
@@ -72,7 +66,7 @@ double through_cpp(const Stepping& stepping) {
   Job job = job_for(stepping);
   arrays.emplace(arrays_for(job, stepping));
   job.fill();
-  const double seconds = stepping.time([&] { job.run(); });
+  const double seconds = median_seconds(stepping.repeats, [&] { job.run(); });
   if (const RunReport report = job.report(); report.bytes_copied + report.bytes_moved > 0)
     throw RunError("a step of {} has copied a host's array", stepping.graph);
   return seconds;
@@ -101,7 +95,7 @@ double through_c(const Stepping& stepping) {
     check(taskrun_bind(job, name.c_str(), &plain));
   }
   check(taskrun_fill(job));
-  return stepping.time([&] { check(taskrun_run(job)); });
+  return median_seconds(stepping.repeats, [&] { check(taskrun_run(job)); });
 }
 
 double through_program(std::vector<std::string> command, const Stepping& stepping) {
@@ -110,11 +104,10 @@ double through_program(std::vector<std::string> command, const Stepping& steppin
            stepping.threads(), stepping.columns, stepping.shape.nproma, stepping.repeats})
     command.push_back(std::to_string(number));
   std::istringstream printed(output_of(std::move(command)));
-  return median_of(stepping.repeats, [&] {
-    double seconds = 0;
-    printed >> seconds;
-    return seconds;
-  });
+  std::vector<double> seconds(std::istream_iterator<double>(printed), {});
+  if (std::ssize(seconds) != stepping.repeats) throw RunError("a timed host printed too little");
+  std::sort(seconds.begin(), seconds.end());
+  return seconds[seconds.size() / 2];
 }
 
 using Contender = std::pair<std::string, std::function<double()>>;
