@@ -39,8 +39,9 @@ void retire(std::unique_ptr<Job::State> state) noexcept {
     state->wait();
   } catch (...) {  // the host has not asked
   }
-  if (is_exiting()) return static_cast<void>(state.release());
   const std::scoped_lock lock(setup_mutex());
+  static auto* const left_to_the_system = new std::vector<std::unique_ptr<Job::State>>;
+  if (is_exiting()) left_to_the_system->push_back(std::move(state));
   state.reset();
 }
 
