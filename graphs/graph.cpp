@@ -283,6 +283,15 @@ class Checker {
 
 }  // namespace
 
+int Graph::buffer_named(const std::string& wanted, std::string_view context) const {
+  for (int buffer = 0; buffer < std::ssize(buffers); ++buffer)
+    if (buffers[buffer].name == wanted && !buffers[buffer].is_private) return buffer;
+  std::vector<std::string> known;
+  for (const Buffer& buffer : buffers)
+    if (!buffer.is_private) known.push_back(buffer.name);
+  throw InputError("{}{} has no buffer '{}'{}", context, name, wanted, suggestion(wanted, known));
+}
+
 Graph check_graph(std::shared_ptr<const GraphFile> file, const Catalog& catalog) {
   Graph graph;
   graph.files.push_back(std::move(file));

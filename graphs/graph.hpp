@@ -122,6 +122,8 @@ struct Graph {
 
   // Such as "[level, column]".
   [[nodiscard]] std::string shape_text(const std::vector<int>& shape) const;
+  // Throws InputError, which starts with `context` and suggests the nearest name.
+  [[nodiscard]] int buffer_named(const std::string& wanted, std::string_view context = "") const;
 };
 
 // Throws InputError at the first fault.

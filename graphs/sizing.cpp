@@ -243,23 +243,14 @@ class Sizer {
   const Graph::Loop* time_loop_ = nullptr;  // if outputs are recorded
 };
 
-void choose_outputs(const std::vector<std::string>& names, Problem& problem) {
+void choose_outputs(const Graph& graph, const std::vector<std::string>& names, Problem& problem) {
   if (names.empty()) return;
   for (Buffer& buffer : problem.buffers) buffer.is_output = false;
   std::set<std::string_view> datasets;
   for (const std::string& name : names) {
-    const auto found = std::find_if(
-        problem.buffers.begin(), problem.buffers.end(),
-        [&](const Buffer& buffer) { return buffer.name == name && !buffer.is_private; });
-    if (found == problem.buffers.end()) {
-      std::vector<std::string> known;
-      for (const Buffer& buffer : problem.buffers)
-        if (!buffer.is_private) known.push_back(buffer.name);
-      throw InputError("--outputs: {} has no buffer '{}'{}", problem.name, name,
-                       suggestion(name, known));
-    }
-    if (!std::exchange(found->is_output, true) && !datasets.insert(found->dataset).second)
-      throw InputError("--outputs: a file would have two datasets named '{}'", found->dataset);
+    Buffer& chosen = problem.buffers[graph.buffer_named(name, "--outputs: ")];
+    if (!std::exchange(chosen.is_output, true) && !datasets.insert(chosen.dataset).second)
+      throw InputError("--outputs: a file would have two datasets named '{}'", chosen.dataset);
   }
 }
 
@@ -295,7 +286,7 @@ Problem make_problem(const Graph& graph, const Catalog& catalog, const ProblemSe
   problem.precision = settings.precision;
   problem.buffers = graph.buffers;
   problem.files = graph.files;
-  choose_outputs(settings.outputs, problem);
+  choose_outputs(graph, settings.outputs, problem);
   find_absent_inputs(graph, settings, problem);
   Sizer sizer(graph, catalog, settings, problem);
   sizer.size_dimensions();

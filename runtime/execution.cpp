@@ -54,7 +54,7 @@ Execution::Execution(const Problem& problem, const Platform& platform, const Pla
       tokens_(itinerary_.tokens()),
       metering_(Metering::domains_of(platform, uses_meters ? plan.predicted.seconds : 0)),
       lone_device_(problem.is_hosted ? lone_device_of(problem, plan) : -1),
-      is_changed_(problem.changed_buffers()),
+      is_changed_(lone_device_ >= 0 ? problem.changed_buffers() : std::vector<bool>()),
       timer_(lone_device_ >= 0 ? engine.device(lone_device_).make_timer() : nullptr),
       recorder_(platform) {
   for (const Stage& stage : plan.stages) stage_tasks_.push_back(count_tasks(problem, stage.steps));
@@ -277,7 +277,7 @@ void Execution::submit_record(const Errand& errand) {
   const BlockRange blocks = segment.blocks(plan().placement.tiling(task.dimension));
   std::vector<HostView> views;
   views.reserve(task.buffers.size());
-  for (const int buffer : task.buffers) views.push_back(host_view(buffer));
+  for (const int buffer : task.buffers) views.push_back(home_view(buffer));
   submit_piece(
       errand, claims(errand),
       [this, &task, record, blocks, views](Stream) {
@@ -363,7 +363,7 @@ void Execution::wait_until_pending(size_t at_most) {
   } while (!engine().wait_until_pending(at_most, next_progress_));
 }
 
-HostView Execution::on_host(int buffer, Access access) {
+HostView Execution::take_to_host_memory(int buffer, Access access) {
   if (!plan().storage[buffer].slabs[host_memory].exists())
     throw RunError(
         "'{}' has no host memory, since it is neither an output nor an input that one needs",
@@ -377,7 +377,7 @@ HostView Execution::take_home(int buffer, Access access) {
     itinerary_.take_home(buffer, access, naming_, sink_);
     engine().wait_for_all();
   }
-  return host_view(buffer);
+  return home_view(buffer);
 }
 
 void Execution::lend(int buffer, std::byte* array) {
@@ -391,7 +391,7 @@ void Execution::note_new_arguments(int task) {
   is_stale_ = true;
 }
 
-HostView Execution::host_view(int buffer) const {
+HostView Execution::home_view(int buffer) const {
   return {workspace_.home_address(workspace_.rotations.storage(naming_, buffer)),
           workspace_.plan.placement.layout(problem(), buffer), problem().buffers[buffer].type,
           problem().precision};

@@ -36,8 +36,8 @@ class Execution {
   }
 
   // For inputs and outputs. After `overwrite` the host's copy counts, whatever it holds.
-  HostView read(int buffer) { return on_host(buffer, Access::read); }
-  HostView overwrite(int buffer) { return on_host(buffer, Access::write); }
+  HostView read(int buffer) { return take_to_host_memory(buffer, Access::read); }
+  HostView overwrite(int buffer) { return take_to_host_memory(buffer, Access::write); }
 
   void fill_standard_case();
 
@@ -87,8 +87,8 @@ class Execution {
   void submit_to_starpu_policy(const Errand& errand);
   [[nodiscard]] Engine::Claims claims(const Errand& errand);
   void wait_until_pending(size_t at_most);
-  HostView on_host(int buffer, Access access);
-  [[nodiscard]] HostView host_view(int buffer) const;
+  HostView take_to_host_memory(int buffer, Access access);
+  [[nodiscard]] HostView home_view(int buffer) const;
 
   Workspace workspace_;
   // By stage, segment and, under a dynamic policy, each device that may take it.

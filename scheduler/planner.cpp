@@ -113,8 +113,7 @@ class Planner {
     if (!best_)
       throw InputError(
           "the policy '{}' proposes no plan, or none that the devices' memories hold; a buffer "
-          "that passes "
-          "between segments keeps its room for the whole run",
+          "that passes between segments keeps its room for the whole run",
           policy_.name);
     if (const double seconds = best_->plan.predicted.seconds; goal_.is_late(best_->plan.predicted))
       throw InputError(

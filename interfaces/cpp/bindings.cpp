@@ -15,15 +15,6 @@ bool rotates(const Graph& graph, int buffer) {
 
 }  // namespace
 
-int buffer_named(const Graph& graph, const std::string& name) {
-  std::vector<std::string> known;
-  for (int buffer = 0; buffer < std::ssize(graph.buffers); ++buffer)
-    if (graph.buffers[buffer].name == name && !graph.buffers[buffer].is_private) return buffer;
-  for (const Buffer& buffer : graph.buffers)
-    if (!buffer.is_private) known.push_back(buffer.name);
-  throw InputError("{} has no buffer '{}'{}", graph.name, name, suggestion(name, known));
-}
-
 void refuse_overlap(const Bindings& bindings, int buffer, const HostArray& array) {
   for (const auto& [other, bound] : bindings)
     if (other != buffer && bound.array.overlaps(array))

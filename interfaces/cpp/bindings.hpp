@@ -17,9 +17,6 @@ struct BoundArray {
 // By buffer.
 using Bindings = std::map<int, BoundArray>;
 
-// Throws InputError, and suggests the nearest name.
-int buffer_named(const Graph& graph, const std::string& name);
-
 // Throws InputError if the array shares memory with another buffer's.
 void refuse_overlap(const Bindings& bindings, int buffer, const HostArray& array);
 

@@ -30,6 +30,12 @@ auto enter(Job& job, const Action& action) {
   });
 }
 
+// Never freed, but within reach of a leak checker.
+void leave_to_the_system(std::unique_ptr<Job::State> state) {
+  static auto* const left = new std::vector<std::unique_ptr<Job::State>>;
+  left->push_back(std::move(state));
+}
+
 void retire(std::unique_ptr<Job::State> state) noexcept {
   if (!state) return;
   const DefaultFloatingPoint mode;
@@ -40,8 +46,7 @@ void retire(std::unique_ptr<Job::State> state) noexcept {
   } catch (...) {  // the host has not asked
   }
   const std::scoped_lock lock(setup_mutex());
-  static auto* const left_to_the_system = new std::vector<std::unique_ptr<Job::State>>;
-  if (is_exiting()) left_to_the_system->push_back(std::move(state));
+  if (is_exiting()) leave_to_the_system(std::move(state));
   state.reset();
 }
 

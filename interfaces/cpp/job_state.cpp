@@ -137,7 +137,7 @@ bool Job::State::holds_array_of(int buffer) const {
 }
 
 void Job::State::bind(const std::string& name, const Array& array, Residence residence) {
-  const int buffer = buffer_named(graph_, name);
+  const int buffer = graph_.buffer_named(name);
   BoundArray bound{{graph_, buffer, array}, residence == Residence::resident, binds_++};
   refuse_overlap(bindings_, buffer, bound.array);
   wait();
@@ -147,7 +147,7 @@ void Job::State::bind(const std::string& name, const Array& array, Residence res
 }
 
 void Job::State::unbind(const std::string& name) {
-  const int buffer = buffer_named(graph_, name);
+  const int buffer = graph_.buffer_named(name);
   if (!bindings_.contains(buffer)) throw InputError("'{}' is not bound", name);
   wait();
   let_go(buffer);
@@ -165,14 +165,14 @@ void Job::State::let_go(int buffer) {
 }
 
 void Job::State::acquire(const std::string& name, Access access) {
-  const int buffer = buffer_named(graph_, name);
+  const int buffer = graph_.buffer_named(name);
   if (!bindings_.contains(buffer)) throw InputError("'{}' is not bound", name);
   wait();
   if (holds_array_of(buffer)) run_->acquire(buffer, access);
 }
 
 void Job::State::read(const std::string& name, const Array& array) {
-  const int buffer = buffer_named(graph_, name);
+  const int buffer = graph_.buffer_named(name);
   const HostArray target(graph_, buffer, array);
   if (target.is_read_only()) throw InputError("'{}': the array to read into is read-only", name);
   wait();

@@ -22,9 +22,16 @@ void parse(CLI::App& app, const GraphSource& graph, const Settings& given, Graph
   refuse_idle_options(app);
 }
 
-void assign(const Settings& parameters, GraphOptions& options) {
+template <class Options, class AddOptions>
+Options parsed_with(const AddOptions& add_options, const GraphSource& graph,
+                    const Settings& parameters, const Settings& options) {
+  Options parsed;
+  CLI::App app;
+  add_options(app, parsed);
+  parse(app, graph, options, parsed);
   for (const Setting& setting : parameters)
-    options.job.settings.assignments.push_back(setting.name + "=" + setting.value.text());
+    parsed.job.settings.assignments.push_back(setting.name + "=" + setting.value.text());
+  return parsed;
 }
 
 }  // namespace
@@ -57,23 +64,14 @@ HostOptions host_options(const GraphSource& graph, const Settings& options) {
 
 GraphOptions simulation_options(const GraphSource& graph, const Settings& parameters,
                                 const Settings& options) {
-  GraphOptions parsed;
-  CLI::App app;
-  add_planning_options(app, parsed);
-  parse(app, graph, options, parsed);
-  assign(parameters, parsed);
+  auto parsed = parsed_with<GraphOptions>(add_planning_options, graph, parameters, options);
   parsed.job.is_simulated = true;
   return parsed;
 }
 
 SweepOptions sweep_options(const GraphSource& graph, const Settings& parameters,
                            const Settings& options) {
-  SweepOptions parsed;
-  CLI::App app;
-  add_sweep_options(app, parsed);
-  parse(app, graph, options, parsed);
-  assign(parameters, parsed);
-  return parsed;
+  return parsed_with<SweepOptions>(add_sweep_options, graph, parameters, options);
 }
 
 }  // namespace taskrun
