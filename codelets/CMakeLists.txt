@@ -18,6 +18,7 @@ target_link_libraries(taskrun_codelets PUBLIC taskrun_devices)
 taskrun_for_each_isa(taskrun_codelets kernels ${simd_sources})
 set_property(GLOBAL APPEND PROPERTY taskrun_objects ${kernels})
 foreach(objects ${kernels})
+  target_compile_options(${objects} PRIVATE -Wno-psabi) # wide vectors pass only between inlined functions
   taskrun_warnings(${objects})
 endforeach()
 if(with_cuda)

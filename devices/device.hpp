@@ -76,12 +76,51 @@ class Device {
   // Which of a CPU's threads is calling, from 0.
   [[nodiscard]] virtual int thread() const { return 0; }
 
+  // Calls work(piece, thread) for each piece, in about that order. A CPU uses all its threads,
+  // which only a kernel that takes fields may ask for while it runs.
+  virtual void share_out(std::int64_t pieces, const std::function<void(std::int64_t, int)>& work) {
+    for (std::int64_t piece = 0; piece < pieces; ++piece) work(piece, 0);
+  }
+
+  // What `make` gives, unless a kernel on this device still has the object of that name.
+  template <class Make>
+  auto shared(const std::string& name, const Make& make) {
+    using Pointer = decltype(make());
+    auto object = std::static_pointer_cast<typename Pointer::element_type>(shared_[name].lock());
+    if (!object) shared_[name] = object = make();
+    return object;
+  }
+
   // Zeroed memory that all kernels which ask for this size share, and only read.
   Memory shared_zeros(std::int64_t bytes);
 
  private:
   DeviceInfo info_;
-  std::map<std::int64_t, std::weak_ptr<std::byte>> zeros_;
+  std::map<std::string, std::weak_ptr<void>> shared_;
+};
+
+// Copies of tables, in a device's memory.
+class Tables {
+ public:
+  explicit Tables(Device& device) : device_(device) {}
+
+  template <class Entry>
+  const Entry* add(std::vector<Entry> table) {
+    if (device_.info().kind != DeviceKind::cuda) {
+      const auto kept = std::make_shared<std::vector<Entry>>(std::move(table));
+      kept_.push_back(kept);
+      return kept->data();
+    }
+    const auto bytes = static_cast<std::int64_t>(table.size() * sizeof(Entry));
+    const Memory memory = device_.allocate(bytes + 1);
+    device_.copy_from_host(memory.get(), table.data(), bytes, nullptr);
+    kept_.push_back(memory);
+    return reinterpret_cast<const Entry*>(memory.get());
+  }
+
+ private:
+  Device& device_;
+  std::vector<std::shared_ptr<void>> kept_;
 };
 
 }  // namespace taskrun

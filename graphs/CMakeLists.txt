@@ -1,10 +1,8 @@
 taskrun_schema(graph)
 taskrun_embed(shipped_graphs shipped)
 
-taskrun_layer(graphs cadence.cpp dataflow.cpp dot.cpp error.cpp expression.cpp graph.cpp graph_file.cpp
-  hosting.cpp  message_file.cpp parameters.cpp problem.cpp pruning.cpp quantities.cpp scope.cpp shapes.cpp
-  sizing.cpp stg.cpp task_dag.cpp units.cpp
-  ${CMAKE_CURRENT_BINARY_DIR}/shipped_graphs.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+taskrun_layer(graphs ${sources} ${CMAKE_CURRENT_BINARY_DIR}/shipped_graphs.cpp)
 target_include_directories(taskrun_graphs SYSTEM PRIVATE ${UDUNITS_INCLUDE_DIR})
 target_link_libraries(taskrun_graphs PUBLIC fmt::fmt
   PRIVATE taskrun_graph_schema nlohmann_json::nlohmann_json ${UDUNITS_LIBRARY})

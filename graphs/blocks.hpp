@@ -11,6 +11,8 @@ namespace taskrun {
 // may have any width.
 constexpr std::int64_t block_multiple = 32;
 constexpr std::int64_t widest_block = 1 << 20;
+// Of whole fields, that go through a chain together on a CPU. It fills every SIMD tile.
+constexpr std::int64_t fields_in_a_pass = 24;
 
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 

@@ -58,7 +58,7 @@ struct Port {
   bool is_scratch = false;  // it is written, and the task gets a buffer of its own for it
 };
 
-enum class ValueType { real, integer, boolean };
+enum class ValueType { real, integer, boolean, grid, truncation };  // as in the schema
 
 struct Parameter {
   std::string name;
@@ -133,6 +133,11 @@ struct Codelet {
   // parameters, and lacks the ports that only pass between them.
   std::vector<std::string> replaces{};
   std::optional<Reduction> reduction{};
+  // Its split dimension counts whole fields, each of which is a block. A CPU gives all its threads
+  // to one call of the kernel, which shares the work out.
+  bool takes_fields = false;
+  // Of the tables that its kernel keeps in a GPU's memory. Tasks with equal figures share them.
+  double (*gpu_table_bytes)(const Call&) = nullptr;
   bool in_place = false;    // it may write a buffer that it also reads
   bool keeps_unit = false;  // all its ports have one unit
   bool internal = false;    // graphs cannot name it

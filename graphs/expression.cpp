@@ -6,12 +6,14 @@
 #include <cmath>
 
 #include "graphs/error.hpp"
+#include "graphs/functions.hpp"
 
 namespace taskrun {
 
 class Expression::Parser {
  public:
-  Parser(std::string_view text, const Lookup& lookup) : text_(text), rest_(text), lookup_(lookup) {}
+  Parser(std::string_view text, const Lookup& lookup, const Lookup& guess)
+      : text_(text), rest_(text), lookup_(&lookup), guess_(guess) {}
 
   std::vector<Term> parse() && {
     sum();
@@ -94,32 +96,37 @@ class Expression::Parser {
     } else if (name == "false" || name == "False" || name == "FALSE") {
       postfix_.push_back({Op::number, 0});
     } else {
-      postfix_.push_back({Op::parameter, static_cast<double>(lookup_(name))});
+      postfix_.push_back({Op::parameter, static_cast<double>((*lookup_)(name))});
     }
   }
 
   void call(std::string_view name) {
-    if (name != "min" && name != "max" && name != "floor")
-      throw InputError("there is no function '{}'{}", name,
-                       suggestion(name, {"min", "max", "floor"}));
+    const std::span<const Function> known = functions();
+    const auto found = std::ranges::find(known, name, &Function::name);
+    if (found == known.end())
+      throw InputError("there is no function '{}'{}", name, suggestion(name, names_of(known)));
+    const Lookup* const usual = lookup_;
+    if (name == "or_else" && guess_) lookup_ = &guess_;
     sum();
-    if (name != "floor") {
+    lookup_ = usual;
+    if (found->arguments == 2) {
       expect(',');
       sum();
     }
     expect(')');
-    postfix_.push_back({name == "floor" ? Op::floor : name == "min" ? Op::min : Op::max});
+    postfix_.push_back({Op::call, static_cast<double>(found - known.begin())});
   }
 
   std::string_view text_, rest_;
-  const Lookup& lookup_;
+  const Lookup* lookup_;
+  const Lookup& guess_;
   std::vector<Term> postfix_;
   int depth_ = 0;
 };
 
-Expression Expression::parse(std::string_view text, const Lookup& lookup) {
+Expression Expression::parse(std::string_view text, const Lookup& lookup, const Lookup& guess) {
   Expression expression;
-  expression.postfix_ = Parser(text, lookup).parse();
+  expression.postfix_ = Parser(text, lookup, guess).parse();
   return expression;
 }
 
@@ -156,9 +163,11 @@ double Expression::evaluate(std::span<const double> parameters) const {
       case Op::subtract: combine(std::minus()); break;
       case Op::multiply: combine(std::multiplies()); break;
       case Op::divide: combine(std::divides()); break;
-      case Op::min: combine([](double a, double b) { return std::min(a, b); }); break;
-      case Op::max: combine([](double a, double b) { return std::max(a, b); }); break;
-      case Op::floor: stack.back() = std::floor(stack.back()); break;
+      case Op::call: {
+        const Function& function = functions()[static_cast<size_t>(term.operand)];
+        if (function.arguments == 1) stack.push_back(0);
+        combine(function.evaluate);
+      }
     }
   }
   return stack.back();
@@ -167,6 +176,22 @@ double Expression::evaluate(std::span<const double> parameters) const {
 std::optional<int> Expression::bare_parameter() const {
   if (postfix_.size() != 1 || postfix_[0].op != Op::parameter) return std::nullopt;
   return static_cast<int>(postfix_[0].operand);
+}
+
+std::optional<Expression> Expression::argument_of(std::string_view function) const {
+  if (postfix_.empty() || postfix_.back().op != Op::call ||
+      functions()[static_cast<size_t>(postfix_.back().operand)].name != function)
+    return std::nullopt;
+  Expression argument = *this;
+  argument.postfix_.pop_back();
+  return argument;
+}
+
+int Expression::last_parameter() const {
+  int last = -1;
+  for (const Term& term : postfix_)
+    if (term.op == Op::parameter) last = std::max(last, static_cast<int>(term.operand));
+  return last;
 }
 
 }  // namespace taskrun

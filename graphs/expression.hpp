@@ -14,18 +14,22 @@ class Expression {
   // Gives a parameter's index, or throws InputError.
   using Lookup = std::function<int(std::string_view name)>;
 
-  // Throws InputError, without a place.
-  static Expression parse(std::string_view text, const Lookup& lookup);
+  // Throws InputError, without a place. `guess` serves the first argument of or_else.
+  static Expression parse(std::string_view text, const Lookup& lookup, const Lookup& guess = {});
   static Expression number(double value);
   static Expression parameter(int index);
 
   [[nodiscard]] Expression plus(double value) const;
   [[nodiscard]] double evaluate(std::span<const double> parameters) const;
   [[nodiscard]] std::optional<int> bare_parameter() const;
+  // If the whole expression is a call of this function of one argument.
+  [[nodiscard]] std::optional<Expression> argument_of(std::string_view function) const;
+  // -1 without any.
+  [[nodiscard]] int last_parameter() const;
 
  private:
   class Parser;
-  enum class Op { number, parameter, add, subtract, multiply, divide, min, max, floor };
+  enum class Op { number, parameter, add, subtract, multiply, divide, call };
   struct Term {
     Op op;
     double operand = 0;

@@ -145,9 +145,10 @@ class Checker {
     std::vector<std::optional<Expression>> given(codelet.parameters.size());
     for (const std::string& text : message.set()) {
       const auto [name, value] = split_assignment(text, task.place);
-      auto& slot = given[index_by_name(codelet.parameters, name, task.place, codelet, "parameter")];
-      if (slot) refuse(task.place, "'{}' is set twice", name);
-      slot = scope.expression(value, task.place, name);
+      const size_t index =
+          index_by_name(codelet.parameters, name, task.place, codelet, "parameter");
+      if (given[index]) refuse(task.place, "'{}' is set twice", name);
+      given[index] = scope.expression(value, task.place, name, codelet.parameters[index].type);
     }
     for (size_t i = 0; i < given.size(); ++i)
       task.arguments.push_back(given[i] ? std::move(*given[i])
@@ -267,8 +268,11 @@ class Checker {
       if (!dimension.dataset.empty()) claim(dimension.dataset, dimension.place);
     for (Buffer& buffer : graph_.buffers) {
       if (buffer.dataset.empty()) buffer.dataset = buffer.name;
-      buffer.points_first = buffer.dimensions.size() > 1 &&
-                            graph_.dimensions[buffer.split_dimension()].first_in_files;
+      if (buffer.dimensions.size() > 1) {
+        const Graph::Dimension& split = graph_.dimensions[buffer.split_dimension()];
+        buffer.is_fields = split.counts_fields;
+        buffer.points_first = split.counts_fields || split.first_in_files;
+      }
       if (buffer.is_output) claim(buffer.dataset, buffer.place);
     }
   }

@@ -31,6 +31,7 @@ struct Buffer {
   bool is_private = false;     // to one task, whose port no buffer was bound to
   bool is_scratch = false;
   bool points_first = false;   // files have its last dimension first
+  bool is_fields = false;      // so have memory and a host's arrays: each field is a block
   bool one_per_block = false;  // partial sums: an element for each block, not each point
   double double_tolerance = 1e-11;
   double single_tolerance = 1e-3;
@@ -71,6 +72,11 @@ struct Graph {
     bool settable = true;  // false where an include has set it
     const Codelet* constant_of = nullptr;
     Place place{};
+
+    // Its dataset is an array that tells it, and that files need not have.
+    [[nodiscard]] bool is_inferred() const {
+      return type == ValueType::grid || type == ValueType::truncation;
+    }
   };
 
   struct Dimension {
@@ -80,6 +86,7 @@ struct Graph {
     std::string dataset{};
     Place place{};
     bool first_in_files = false;
+    bool counts_fields = false;
   };
 
   // A size that a codelet or an included graph needs a dimension to have.
@@ -110,7 +117,7 @@ struct Graph {
 
   std::string name;
   std::string description;
-  std::vector<Parameter> parameters;  // each depends on earlier ones only
+  std::vector<Parameter> parameters;  // each depends on earlier ones, but for or_else
   std::vector<Dimension> dimensions;
   std::vector<SizeRule> size_rules;
   std::vector<Buffer> buffers;

@@ -1,9 +1,12 @@
 #include "graphs/parameters.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <map>
 #include <set>
+
+#include "graphs/spectra.hpp"
 
 namespace taskrun {
 namespace {
@@ -18,11 +21,10 @@ void take_assignments(const Graph& graph, const std::vector<std::string>& assign
     if (equals == std::string::npos) throw InputError("{}: write NAME=VALUE", origin);
     const std::vector<int> indices = parameters_named(graph, assignment.substr(0, equals), origin);
     try {
-      const Expression value = Expression::parse(
-          std::string_view(assignment).substr(equals + 1),
-          [](std::string_view name) -> int { throw InputError("'{}' is no number", name); });
-      for (const int index : indices)
-        given.insert_or_assign(index, InputFacts::Scalar{value.evaluate({}), origin});
+      for (const int index : indices) {
+        const double value = parse_value(graph.parameters[index], assignment.substr(equals + 1));
+        given.insert_or_assign(index, InputFacts::Scalar{value, origin});
+      }
     } catch (const InputError& error) {
       throw InputError("{}: {}", origin, error.what());
     }
@@ -30,6 +32,7 @@ void take_assignments(const Graph& graph, const std::vector<std::string>& assign
 }
 
 std::string missing(const Graph& graph, const InputFacts& inputs, const std::string& dataset) {
+  if (std::string reason = inputs.why_absent(dataset); !reason.empty()) return reason;
   std::vector<std::string> spare = inputs.dataset_names();
   for (const Buffer& buffer : graph.buffers) std::erase(spare, buffer.dataset);
   for (const Graph::Parameter& parameter : graph.parameters) std::erase(spare, parameter.dataset);
@@ -37,6 +40,18 @@ std::string missing(const Graph& graph, const InputFacts& inputs, const std::str
   const std::string* const near = nearest(dataset, spare, dataset.size() > 4 ? 1 : 0);
   return fmt::format("{}: there is no dataset '{}'{}", inputs.name(), dataset,
                      near == nullptr ? "" : fmt::format("; is it '{}'?", *near));
+}
+
+std::optional<InputFacts::Scalar> stated_in(const InputFacts& inputs,
+                                            const Graph::Parameter& parameter) {
+  if (parameter.type == ValueType::grid) return inputs.grid(parameter.dataset);
+  if (parameter.type != ValueType::truncation)
+    return inputs.scalar(parameter.dataset, parameter.unit);
+  const auto field = inputs.shape(parameter.dataset);
+  if (!field) return std::nullopt;
+  const std::int64_t reals = field->sizes.empty() ? 1 : field->sizes.back();
+  return InputFacts::Scalar{static_cast<double>(truncation_of_field(reals, field->origin)),
+                            field->origin};
 }
 
 void take_from_files(const Graph& graph, const InputFacts& inputs, Given& given) {
@@ -50,14 +65,14 @@ void take_from_files(const Graph& graph, const InputFacts& inputs, Given& given)
   for (int i = 0; i < std::ssize(graph.parameters); ++i) {
     const Graph::Parameter& parameter = graph.parameters[i];
     if (parameter.dataset.empty() || given.contains(i)) continue;
-    if (auto scalar = inputs.scalar(parameter.dataset, parameter.unit)) {
+    if (auto scalar = stated_in(inputs, parameter)) {
       given.emplace(i, *scalar);
       with_constants.insert(parameter.constant_of);
     }
   }
   for (int i = 0; i < std::ssize(graph.parameters); ++i) {
     const Graph::Parameter& parameter = graph.parameters[i];
-    if (parameter.dataset.empty() || given.contains(i)) continue;
+    if (parameter.dataset.empty() || given.contains(i) || parameter.is_inferred()) continue;
     if (parameter.constant_of == nullptr || with_constants.contains(parameter.constant_of))
       throw InputError("{} (or give it with --set {}=VALUE)",
                        missing(graph, inputs, parameter.dataset), parameter.name);
@@ -73,10 +88,10 @@ std::vector<int> parameters_named(const Graph& graph, const std::string& name,
   for (int i = 0; i < std::ssize(graph.parameters); ++i) {
     const Graph::Parameter& parameter = graph.parameters[i];
     if (!parameter.settable) continue;
-    if (parameter.name == name || (parameter.dataset == name && !name.empty())) found.push_back(i);
+    const bool has_alias = !parameter.dataset.empty() && !parameter.is_inferred();
+    if (parameter.name == name || (has_alias && parameter.dataset == name)) found.push_back(i);
     known.push_back(parameter.name);
-    if (!parameter.dataset.empty() && parameter.dataset != parameter.name)
-      known.push_back(parameter.dataset);
+    if (has_alias && parameter.dataset != parameter.name) known.push_back(parameter.dataset);
   }
   if (!found.empty()) return found;
   throw InputError("{}: {} has no parameter '{}'{}", origin, graph.name, name,
@@ -93,12 +108,36 @@ std::vector<int> check_assignment(const Graph& graph, const std::string& name, d
   return found;
 }
 
+double parse_value(const Graph::Parameter& parameter, std::string_view text) {
+  if (parameter.type != ValueType::grid)
+    return Expression::parse(
+               text,
+               [](std::string_view name) -> int { throw InputError("'{}' is no number", name); })
+        .evaluate({});
+  double number = 0;  // a host's job hands its grids on as numbers
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return Grid::from_number(number) ? number : Grid::named(text).number();
+}
+
+std::string value_text(double value, ValueType type) {
+  const auto grid = type == ValueType::grid ? Grid::from_number(value) : std::nullopt;
+  return grid ? grid->name() : fmt::format("{}", value);
+}
+
+int truncation_of_field(std::int64_t reals, const std::string& origin) {
+  if (const std::optional<int> truncation = truncation_with(reals)) return *truncation;
+  throw InputError("{}: a field has {} values, but one of spherical harmonics has (T + 1)(T + 2)",
+                   origin, reals);
+}
+
 std::optional<InputFacts::Scalar> size_in_files(const Graph& graph, int dimension,
                                                 const InputFacts& inputs) {
   if (const std::string& dataset = graph.dimensions[dimension].dataset; !dataset.empty())
     if (auto stated = inputs.scalar(dataset, "")) return stated;
   for (const Buffer& buffer : graph.buffers) {
-    const auto shape = buffer.is_input ? inputs.shape(buffer.dataset) : std::nullopt;
+    auto shape = buffer.is_input ? inputs.shape(buffer.dataset) : std::nullopt;
+    if (shape && buffer.is_fields && shape->sizes.size() + 1 == buffer.dimensions.size())
+      shape->sizes.insert(shape->sizes.begin(), 1);
     if (!shape || shape->sizes.size() != buffer.dimensions.size()) continue;
     const std::vector<int> order = buffer.file_dimensions();
     for (size_t axis = 0; axis < order.size(); ++axis)
@@ -117,6 +156,10 @@ std::string ParameterValues::origin_of(const Expression& expression) const {
 std::string violation(double value, ValueType type, const Range& range) {
   constexpr double largest_exact_integer = 0x1p53;
   if (!std::isfinite(value)) return "must be a finite number";
+  if (type == ValueType::grid) return Grid::from_number(value) ? "" : "must be a grid, such as O96";
+  if (type == ValueType::truncation)
+    return violation(value, ValueType::integer,
+                     {std::max(range.min, 0.0), std::min<double>(range.max, most_truncation)});
   if (range.min == range.max && value != range.min)
     return type == ValueType::boolean ? fmt::format("only {} is supported", range.min != 0)
                                       : fmt::format("only {} is supported", range.min);
@@ -143,11 +186,24 @@ ParameterValues evaluate_parameters(const Graph& graph, const std::vector<std::s
   if (inputs != nullptr) take_from_files(graph, *inputs, given);
 
   ParameterValues result;
+  // For or_else: of later parameters, only those that somebody has set are known.
+  const auto look_ahead = [&](int from, int last) {
+    for (int i = from; i <= last; ++i) {
+      const Graph::Parameter& later = graph.parameters[i];
+      const auto found = given.find(i);
+      const bool is_set = !later.settable && later.value.last_parameter() < from;
+      result.values.push_back(found != given.end() ? found->second.value
+                              : is_set             ? later.value.evaluate(result.values)
+                                                   : NAN);
+    }
+  };
   for (int i = 0; i < std::ssize(graph.parameters); ++i) {
     const Graph::Parameter& parameter = graph.parameters[i];
     const auto found = given.find(i);
     const bool is_given = found != given.end();
+    look_ahead(i, parameter.value.last_parameter());
     const double value = is_given ? found->second.value : parameter.value.evaluate(result.values);
+    result.values.resize(i);
     if (const std::string fault = violation(value, parameter.type, parameter.range); !fault.empty())
       throw InputError("{}: {} is {}, but {}",
                        is_given ? found->second.origin : parameter.place.text(), parameter.name,

@@ -28,6 +28,10 @@ class InputFacts {
   [[nodiscard]] virtual std::optional<Scalar> scalar(const std::string& dataset,
                                                      const std::string& unit) const = 0;
   [[nodiscard]] virtual std::optional<Shape> shape(const std::string& dataset) const = 0;
+  // The number of the grid whose row lengths the dataset holds.
+  [[nodiscard]] virtual std::optional<Scalar> grid(const std::string& dataset) const = 0;
+  // Empty if there is nothing to say but that.
+  [[nodiscard]] virtual std::string why_absent(const std::string& dataset) const = 0;
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual std::vector<std::string> dataset_names() const = 0;
 };
@@ -45,6 +49,11 @@ struct ParameterValues {
 std::vector<int> parameters_named(const Graph& graph, const std::string& name,
                                   const std::string& origin);
 std::vector<int> check_assignment(const Graph& graph, const std::string& name, double value);
+// As --set takes it. Throws InputError, without a place.
+double parse_value(const Graph::Parameter& parameter, std::string_view text);
+std::string value_text(double value, ValueType type);
+// Of a spectral field with so many reals. Throws InputError, which starts with `origin`.
+int truncation_of_field(std::int64_t reals, const std::string& origin);
 
 std::optional<InputFacts::Scalar> size_in_files(const Graph& graph, int dimension,
                                                 const InputFacts& inputs);

@@ -1,5 +1,8 @@
 #include "graphs/problem.hpp"
 
+#include <numeric>
+#include <set>
+
 namespace taskrun {
 
 Extent Problem::extent(int buffer) const {
@@ -24,6 +27,18 @@ double Problem::bytes(int buffer) const {
   const Extent size = extent(buffer);
   const auto plain = static_cast<double>(size.rows * size.points * element_bytes(buffer));
   return buffers[buffer].one_per_block ? plain / usual_block : plain;
+}
+
+const Dimension* Problem::horizontal(int buffer) const {
+  if (!buffers[buffer].is_fields || buffers[buffer].dimensions.size() != 2) return nullptr;
+  const Dimension& first = dimensions[buffers[buffer].dimensions.front()];
+  return first.grid || first.truncation ? &first : nullptr;
+}
+
+double Problem::gpu_table_bytes() const {
+  std::set<double> tables;
+  for_each_task(steps, [&](int task, double) { tables.insert(tasks[task].gpu_table_bytes); });
+  return std::accumulate(tables.begin(), tables.end(), 0.0);
 }
 
 std::vector<bool> Problem::changed_buffers() const {
@@ -68,6 +83,8 @@ void Problem::weigh(Task& task) const {
     if (const std::string fault = task.codelet->validate(call); !fault.empty())
       refuse(task.place, "{}", fault);
   if (task.codelet->cost != nullptr) task.codelet->cost(call, task.cost);
+  if (task.codelet->gpu_table_bytes != nullptr)
+    task.gpu_table_bytes = task.codelet->gpu_table_bytes(call);
 }
 
 }  // namespace taskrun

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graphs/graph.hpp"
+#include "graphs/grid.hpp"
 #include "graphs/hosting.hpp"
 #include "graphs/parameters.hpp"
 
@@ -21,6 +22,7 @@ struct Task {
   Place place{};
   int dimension = -1;  // along which it can be split, or -1
   Cost cost{};
+  double gpu_table_bytes = 0;
 };
 
 struct Loop {
@@ -38,13 +40,18 @@ struct Dimension {
   bool repeats = false;
   std::string dataset{};
   std::string origin{};          // such as " (from input.h5: KLEV)"
-  std::int64_t block_width = 0;  // of a host's arrays; 0: the planner chooses
+  std::int64_t block_width = 0;  // of a host's arrays, or 1 for fields; 0: the planner chooses
+  bool counts_fields = false;
+  // If its size is points(grid), or coefficients(truncation).
+  std::optional<Grid> grid{};
+  std::optional<int> truncation{};
 };
 
 struct Problem {
   std::string name;
   Precision precision = Precision::float64;
   std::vector<std::pair<std::string, double>> parameters;  // constants only where changed
+  std::map<std::string, std::string> grid_names;           // of those that are grids
   std::vector<Dimension> dimensions;
   std::vector<Buffer> buffers;
   std::vector<Task> tasks;  // some may no longer be among the steps
@@ -64,6 +71,14 @@ struct Problem {
   }
   // Without padding.
   [[nodiscard]] double bytes(int buffer) const;
+
+  [[nodiscard]] bool counts_fields(int dimension) const {
+    return dimension >= 0 && dimensions[dimension].counts_fields;
+  }
+  // The grid or the spherical harmonics that a buffer's fields are on, or null.
+  [[nodiscard]] const Dimension* horizontal(int buffer) const;
+  // Of the tables that the steps' kernels would keep on a GPU.
+  [[nodiscard]] double gpu_table_bytes() const;
 
   // By buffer: a step writes it, or it rotates.
   [[nodiscard]] std::vector<bool> changed_buffers() const;

@@ -4,6 +4,8 @@
 #include <cctype>
 #include <set>
 
+#include "graphs/grid.hpp"
+
 namespace taskrun {
 namespace {
 
@@ -78,16 +80,30 @@ int Scope::buffer(const std::string& name, const Place& place) const {
   return found->second;
 }
 
-Expression Scope::expression(std::string_view text, const Place& place,
-                             std::string_view field) const {
+int Scope::parameter(std::string_view name) const {
+  const auto found = parameters_.find(std::string(name));
+  if (found != parameters_.end()) return found->second;
+  throw InputError("there is no parameter '{}'{}", name, suggestion(name, names_of(parameters_)));
+}
+
+// While parameters are being declared, also one that is still to come.
+int Scope::any_parameter(std::string_view name) const {
+  const auto& declared = file_.message().parameters();
+  for (auto index = static_cast<int>(parameters_.size()); index < declared.size(); ++index)
+    if (declared[index].name() == name)
+      return static_cast<int>(graph_.parameters.size() - parameters_.size()) + index;
+  return parameter(name);
+}
+
+Expression Scope::expression(std::string_view text, const Place& place, std::string_view field,
+                             ValueType type) const {
   if (text.empty()) refuse(place, "'{}' is missing", field);
   try {
-    return Expression::parse(text, [this](std::string_view name) {
-      const auto found = parameters_.find(std::string(name));
-      if (found != parameters_.end()) return found->second;
-      throw InputError("there is no parameter '{}'{}", name,
-                       suggestion(name, names_of(parameters_)));
-    });
+    const std::string word = trimmed(std::string(text));
+    if (type == ValueType::grid && word.find('(') == word.npos && !parameters_.contains(word))
+      return Expression::number(Grid::named(word).number());
+    return Expression::parse(text, std::bind_front(&Scope::parameter, this),
+                             std::bind_front(&Scope::any_parameter, this));
   } catch (const InputError& error) {
     refuse(place, "{}: {}", field, error.what());
   }
@@ -115,7 +131,11 @@ void Scope::take_from_include(const schema::Include& include, const Catalog& cat
   for (const std::string& text : include.set()) {
     const auto [name, value] = split_assignment(text, include_place_);
     require_one_of(name, parameters, include_place_, file_, "parameter");
-    if (!set_by_include_.emplace(name, parent_->expression(value, include_place_, name)).second)
+    ValueType type = ValueType::real;
+    for (const auto& parameter : message.parameters())
+      if (parameter.name() == name) type = static_cast<ValueType>(parameter.type());
+    if (!set_by_include_.emplace(name, parent_->expression(value, include_place_, name, type))
+             .second)
       refuse(include_place_, "'{}' is set twice", name);
   }
 
@@ -140,17 +160,15 @@ void Scope::share_dimensions() {
 void Scope::declare(const schema::Parameter& parameter) {
   const Place here = place(parameter);
   if (!schema::Parameter::Type_IsValid(parameter.type())) refuse(here, "the type is unknown");
-  Graph::Parameter result{
-      .name = prefix_ + parameter.name(),
-      .type = parameter.type() == schema::Parameter::INTEGER   ? ValueType::integer
-              : parameter.type() == schema::Parameter::BOOLEAN ? ValueType::boolean
-                                                               : ValueType::real,
-      .value = expression(parameter.default_(), here, "default"),
-      .default_text = parameter.default_(),
-      .help = parameter.help(),
-      .dataset = parameter.dataset(),
-      .unit = parameter.unit(),
-      .place = here};
+  const auto type = static_cast<ValueType>(parameter.type());
+  Graph::Parameter result{.name = prefix_ + parameter.name(),
+                          .type = type,
+                          .value = expression(parameter.default_(), here, "default", type),
+                          .default_text = parameter.default_(),
+                          .help = parameter.help(),
+                          .dataset = parameter.dataset(),
+                          .unit = parameter.unit(),
+                          .place = here};
   if (parameter.has_min()) result.range.min = parameter.min();
   if (parameter.has_max()) result.range.max = parameter.max();
   if (!(result.range.min <= result.range.max)) refuse(here, "'min' is not at or below 'max'");

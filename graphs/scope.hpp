@@ -35,9 +35,12 @@ class Scope {
   // Both refuse an unknown name.
   [[nodiscard]] int buffer(const std::string& name, const Place& place) const;
   [[nodiscard]] Expression expression(std::string_view text, const Place& place,
-                                      std::string_view field) const;
+                                      std::string_view field,
+                                      ValueType type = ValueType::real) const;
 
  private:
+  [[nodiscard]] int parameter(std::string_view name) const;
+  [[nodiscard]] int any_parameter(std::string_view name) const;
   void declare_all();
   void take_from_include(const schema::Include& include, const Catalog& catalog);
   void share_dimensions();

@@ -29,6 +29,8 @@ class Sizer {
       if (parameter.constant_of == nullptr ? parameter.settable
                                            : found != parameter.value.evaluate({}))
         problem_.parameters.emplace_back(parameter.name, found);
+      if (parameter.type == ValueType::grid)
+        problem_.grid_names[parameter.name] = Grid(found).name();
     }
 
     for (const Graph::Dimension& dimension : graph_.dimensions) {
@@ -37,6 +39,7 @@ class Sizer {
       problem_.dimensions.push_back({dimension.name, static_cast<std::int64_t>(size),
                                      dimension.repeats, dimension.dataset,
                                      parameters_.origin_of(dimension.size)});
+      note_meaning(dimension, problem_.dimensions.back());
     }
     for (const Graph::SizeRule& rule : graph_.size_rules) {
       const Dimension& dimension = problem_.dimensions[rule.dimension];
@@ -78,6 +81,31 @@ class Sizer {
     return result;
   }
 
+  void note_meaning(const Graph::Dimension& from, Dimension& dimension) const {
+    dimension.counts_fields = from.counts_fields;
+    dimension.block_width = from.counts_fields ? 1 : 0;
+    if (const auto grid = from.size.argument_of("points"))
+      dimension.origin = fmt::format(
+          ", the grid {}{}", dimension.grid.emplace(grid->evaluate(parameters_.values)).name(),
+          parameters_.origin_of(*grid));
+    if (const auto truncation = from.size.argument_of("coefficients")) {
+      dimension.truncation = static_cast<int>(truncation->evaluate(parameters_.values));
+      dimension.origin =
+          fmt::format(", for T{}{}", *dimension.truncation, parameters_.origin_of(*truncation));
+    }
+  }
+
+  // Such as "; levels is from input.h5: KLEV".
+  [[nodiscard]] std::string origins_of(const Graph::Task& task) const {
+    std::string text;
+    for (const Expression& argument : task.arguments)
+      if (const auto index = argument.bare_parameter();
+          index && !parameters_.origins[*index].empty())
+        text += fmt::format("; {} is from {}", graph_.parameters[*index].name,
+                            parameters_.origins[*index]);
+    return text;
+  }
+
   void refuse_if_huge(const Buffer& buffer) const {
     double elements = 1;
     for (const int dimension : buffer.dimensions)
@@ -96,9 +124,12 @@ class Sizer {
           value(from.arguments[i], parameter.type, parameter.range, from.place, parameter.name));
     }
     if (const auto& reduction = from.codelet->reduction)
-      add_reduction(*reduction, std::move(task), steps);
-    else
+      return add_reduction(*reduction, std::move(task), steps);
+    try {
       steps.push_back(problem_.add_task(std::move(task)));
+    } catch (const InputError& error) {
+      throw InputError("{}{}", error.what(), origins_of(from));
+    }
   }
 
   // The result is the task's last port.

@@ -12,7 +12,7 @@ constexpr std::string_view head = R"(<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <style>
 body { font: 15px/1.45 sans-serif; color: #222; background: #fff; max-width: 980px; margin: 24px auto; padding: 0 16px }
 h1, td { overflow-wrap: anywhere }
@@ -22,6 +22,7 @@ table { border-collapse: collapse }
 th, td { text-align: left; vertical-align: top; padding: 2px 24px 2px 0 }
 td:first-child { color: #555; white-space: nowrap }
 figure { margin: 0; overflow-x: auto }
+figure.output { display: inline-block; vertical-align: top; width: 480px; margin: 12px 6px 0 0; font-size: 13px }
 </style>
 )";
 
@@ -79,6 +80,36 @@ Rows comparison(const Summary& summary) {
   return rows;
 }
 
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view digits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  const auto byte = [&](size_t at) {
+    return at < bytes.size() ? static_cast<unsigned char>(bytes[at]) : 0U;
+  };
+  std::string text;
+  for (size_t bit = 0; bit < 8 * bytes.size(); bit += 6)
+    text += digits[((byte(bit / 8) << 8 | byte(bit / 8 + 1)) >> (10 - bit % 8)) % digits.size()];
+  return text.append((4 - text.size() % 4) % 4, '=');
+}
+
+std::string outputs_section(const Summary& summary) {
+  if (summary.outputs.empty()) return "";
+  Rows rows{{"", "least", "mean", "most", "unit", ""}};
+  std::string pictures;
+  for (const OutputView& view : summary.outputs) {
+    const Buffer& buffer = summary.job.problem.buffers[view.buffer];
+    rows.push_back({buffer.name, fmt::format("{:.6g}", view.least),
+                    fmt::format("{:.6g}", view.mean), fmt::format("{:.6g}", view.most), buffer.unit,
+                    buffer.description});
+    if (view.picture)
+      pictures += fmt::format(
+          R"(<figure class="output"><figcaption><b>{0}</b>{1}: {2}</figcaption><img alt="{0}" src="data:image/png;base64,{3}"></figure>)",
+          escaped(buffer.name), buffer.is_fields ? ", first field" : "",
+          escaped(view.picture->axes), base64(view.picture->png));
+  }
+  return "<h2>Outputs</h2>\n" + table(rows, true) + pictures + "\n";
+}
+
 }  // namespace
 
 std::string report_page(const Summary& summary) {
@@ -87,6 +118,7 @@ std::string report_page(const Summary& summary) {
       escaped(fmt::format("{} of {}", has_run ? "Run" : "Simulation", summary.job.problem.name));
   std::string html = fmt::format("{0}<title>{1}</title>\n<h1>{1}</h1>\n{2}", head, title,
                                  table(summary_rows(summary), false));
+  html += outputs_section(summary);
   if (has_run) html += "<h2>Predicted beside measured</h2>\n" + table(comparison(summary), true);
   html +=
       "<h2>Graph</h2>\n<p>Data flow from left to right. Point at a mark in any figure for its "

@@ -22,6 +22,11 @@ ReportFiles::ReportFiles(const std::vector<std::string>& reports, const std::str
   if (!trace.empty()) add(trace, trace_json, "a trace's name ends in .json");
 }
 
+bool ReportFiles::has_page() const {
+  return std::any_of(files_.begin(), files_.end(),
+                     [](const auto& file) { return file.second == report_page; });
+}
+
 void ReportFiles::write(const Summary& summary) const {
   for (const auto& [file, content] : files_) file.replace_with(content(summary));
 }

@@ -13,6 +13,7 @@ class ReportFiles {
               std::vector<std::string> in_use);
 
   [[nodiscard]] bool empty() const { return files_.empty(); }
+  [[nodiscard]] bool has_page() const;
   void write(const Summary& summary) const;
 
  private:

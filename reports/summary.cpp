@@ -78,7 +78,10 @@ Rows summary_rows(const Summary& summary) {
   };
 
   std::string graph = fmt::format("{}, {} precision", problem.name, name_of(problem.precision));
-  for (const auto& [name, value] : problem.parameters) graph += fmt::format(", {}={}", name, value);
+  for (const auto& [name, value] : problem.parameters)
+    graph += fmt::format(
+        ", {}={}", name,
+        value_text(value, problem.grid_names.contains(name) ? ValueType::grid : ValueType::real));
   row("graph", graph);
   row("plan", plan_line(summary.job));
   for (const DeviceReport& used : report.devices) {
@@ -139,6 +142,7 @@ std::string summary_json(const Summary& summary) {
     const bool is_whole = value == std::trunc(value) && std::abs(value) < 0x1p53;
     json["parameters"][name] = is_whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
   }
+  for (const auto& [name, grid] : problem.grid_names) json["parameters"][name] = grid;
   for (const DeviceReport& used : report.devices) {
     Json device{{"name", used.device.name},   {"kind", name_of(used.device.kind)},
                 {"model", used.device.model}, {"emulated", used.device.emulated},

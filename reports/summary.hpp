@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graphs/quantities.hpp"
+#include "reports/output_views.hpp"
 #include "reports/table.hpp"
 #include "runtime/files/reference.hpp"
 #include "runtime/job.hpp"
@@ -19,6 +20,7 @@ struct Summary {
   double output_seconds = 0;
   double process_seconds = 0;
   std::vector<Comparison> comparisons{};
+  std::vector<OutputView> outputs{};  // only for a page
 };
 
 std::string summary_table(const Summary& summary);

@@ -70,6 +70,7 @@ ChainKernel::ChainKernel(const Problem& problem, const Plan& plan, const Chain& 
       blocks_in_a_pass_(plan.placement.tiling(chain.dimension).blocks_in_a_pass()) {
   all_ = Builder{problem, plan, chain, kernel_of, *this}.loop_of(chain.steps, 1);
   task_.dimension = chain.dimension;
+  codelet_.takes_fields = chain.takes_fields;
   problem.for_each_task(chain.steps, [&](int index, double times) {
     const Cost& cost = problem.tasks[index].cost;
     task_.cost = {task_.cost.flops + times * cost.flops, task_.cost.bytes + times * cost.bytes,
@@ -80,7 +81,8 @@ ChainKernel::ChainKernel(const Problem& problem, const Plan& plan, const Chain& 
 
 void ChainKernel::run(void* const* data, BlockRange blocks, Stream stream) const {
   if (device_.info().kind != DeviceKind::cpu) return pass(all_, data, rooms_, blocks, stream);
-  std::byte* const own_rooms = rooms_ + device_.thread() * blocks_in_a_pass_ * block_bytes_;
+  const int thread = codelet_.takes_fields ? 0 : device_.thread();
+  std::byte* const own_rooms = rooms_ + thread * blocks_in_a_pass_ * block_bytes_;
   for (std::int64_t block = blocks.first; block < blocks.end; block += blocks_in_a_pass_)
     pass(all_, data, own_rooms, {block, std::min(block + blocks_in_a_pass_, blocks.end)}, stream);
 }

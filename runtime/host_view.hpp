@@ -22,6 +22,21 @@ struct HostView {
     if (element_bytes(type, precision) == sizeof(float)) return use(reinterpret_cast<float*>(data));
     return use(reinterpret_cast<double*>(data));
   }
+
+  // Calls `use` with each value of these blocks, without the padding.
+  template <class Use>
+  void for_each_value(BlockRange blocks, const Use& use) const {
+    visit([&](const auto* values) {
+      for (std::int64_t block = blocks.first; block < blocks.end; ++block) {
+        const std::int64_t points = std::min(layout.width, layout.points - block * layout.width);
+        const std::int64_t runs = points == layout.width ? 1 : layout.rows;
+        const std::int64_t length = points == layout.width ? layout.block_elements() : points;
+        for (std::int64_t run = 0; run < runs; ++run)
+          std::for_each_n(values + block * layout.block_elements() + run * layout.width, length,
+                          use);
+      }
+    });
+  }
 };
 
 }  // namespace taskrun

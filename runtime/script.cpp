@@ -66,11 +66,12 @@ bool Script::needs_slices(int unit) const {
 
 // A CPU takes a long unit some blocks at a time, the same number for each thread.
 void Script::slice(int unit, std::vector<Node>& nodes) const {
-  const int dimension = workspace_.task_of(unit, segment_.device).dimension;
-  const Tiling& tiling = workspace_.plan.placement.tiling(dimension);
+  const Task& task = workspace_.task_of(unit, segment_.device);
+  const Tiling& tiling = workspace_.plan.placement.tiling(task.dimension);
   const BlockRange all = segment_.blocks(tiling);
   const auto blocks = static_cast<double>(all.size());
-  const std::int64_t round = device_.info().threads * tiling.blocks_in_a_pass();
+  const std::int64_t round =
+      (task.codelet->takes_fields ? 1 : device_.info().threads) * tiling.blocks_in_a_pass();
   const auto stride =
       round * static_cast<std::int64_t>(std::ceil(blocks * longest_pass_seconds / seconds_of(unit) /
                                                   static_cast<double>(round)));

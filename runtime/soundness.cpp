@@ -20,14 +20,7 @@ void require_sound_outputs(Execution& execution) {
     std::atomic<std::int64_t> faults = 0;
     execution.engine().host_cpu().parallel_for(layout.blocks(), [&](auto first, auto end) {
       std::int64_t found = 0;
-      view.visit([&](const auto* values) {
-        for (std::int64_t row = first * layout.rows; row < end * layout.rows; ++row) {
-          const std::int64_t points =
-              std::min(layout.width, layout.points - row / layout.rows * layout.width);
-          for (std::int64_t point = 0; point < points; ++point)
-            found += is_sound(values[row * layout.width + point]) ? 0 : 1;
-        }
-      });
+      view.for_each_value({first, end}, [&](double value) { found += is_sound(value) ? 0 : 1; });
       faults += found;
     });
     if (faults > 0)

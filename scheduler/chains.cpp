@@ -16,6 +16,11 @@ struct Run {
   std::vector<Step> steps{};
   Footprint footprint{};
   int tasks = 0;
+  bool takes_fields = false;
+
+  [[nodiscard]] bool is_like(const Run& other) const {
+    return dimension == other.dimension && takes_fields == other.takes_fields;
+  }
 };
 
 class ChainFinder {
@@ -52,8 +57,9 @@ class ChainFinder {
         leave_out(step);
         continue;
       }
-      if (next.dimension != open.dimension || open.footprint.crosses_tiles_with(next.footprint))
-        close(std::exchange(open, {next.dimension}));
+      if (!next.is_like(open) || open.footprint.crosses_tiles_with(next.footprint))
+        close(
+            std::exchange(open, {.dimension = next.dimension, .takes_fields = next.takes_fields}));
       open.steps.push_back(step);
       open.footprint.add(next.footprint);
       open.tasks += next.tasks;
@@ -77,10 +83,12 @@ class ChainFinder {
                          [&](const Step& inner) { return describe(inner, run); });
     }
     const Task& task = problem_.tasks[step.index];
-    if (task.dimension < 0 || task.codelet->records ||
-        (run.tasks > 0 && task.dimension != run.dimension) || !has_blocks_for_all(task.dimension))
+    const Run own{.dimension = task.dimension, .takes_fields = task.codelet->takes_fields};
+    if (task.dimension < 0 || task.codelet->records || (run.tasks > 0 && !own.is_like(run)) ||
+        !(own.takes_fields || has_blocks_for_all(task.dimension)))
       return false;
-    run.dimension = task.dimension;
+    run.dimension = own.dimension;
+    run.takes_fields = own.takes_fields;
     run.footprint.add(problem_, task);
     ++run.tasks;
     return true;
@@ -108,7 +116,9 @@ class ChainFinder {
       double launches = 0;
       problem_.for_each_task({loop}, [&](int index, double times) {
         const Task& task = problem_.tasks[index];
-        const auto at_once = blocks_at_once(plan_, {.dimension = task.dimension}, segment, device);
+        const auto at_once = blocks_at_once(
+            plan_, {.dimension = task.dimension, .takes_fields = task.codelet->takes_fields},
+            segment, device);
         const auto all = plan_.placement.tiling(task.dimension).all().size();
         seconds += times * nominal_seconds(task.cost, device,
                                            static_cast<double>(at_once) / static_cast<double>(all));
@@ -131,7 +141,7 @@ class ChainFinder {
     problem_.for_each_task(run.steps, [&](int task, double) {
       plan_.chain_of_task[task] = static_cast<int>(plan_.chains.size());
     });
-    plan_.chains.push_back({std::move(run.steps), stage_, run.dimension});
+    plan_.chains.push_back({std::move(run.steps), stage_, run.dimension, run.takes_fields});
   }
 
   const Problem& problem_;
@@ -268,8 +278,10 @@ void form_chains(const Problem& problem, const Platform& platform, Plan& plan) {
 std::int64_t blocks_at_once(const Plan& plan, const Chain& chain, const Segment& segment,
                             const DeviceInfo& device) {
   const Tiling& tiling = plan.placement.tiling(chain.dimension);
-  if (device.kind == DeviceKind::cpu) return device.threads * tiling.blocks_in_a_pass();
-  return segment.blocks(tiling).size();
+  const std::int64_t all = segment.blocks(tiling).size();
+  if (device.kind != DeviceKind::cpu) return all;
+  return chain.takes_fields ? std::min(fields_in_a_pass, all)
+                            : device.threads * tiling.blocks_in_a_pass();
 }
 
 ChainSavings savings_of(const Problem& problem, const Platform& platform, const Plan& plan,

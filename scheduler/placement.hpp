@@ -33,6 +33,7 @@ struct Tiling {
   [[nodiscard]] BlockRange all() const { return {0, cuts.back()}; }
   // That a CPU's thread takes through a chain together: the fewest that nearly fill SIMD groups.
   [[nodiscard]] std::int64_t blocks_in_a_pass() const {
+    if (block_width == 1) return fields_in_a_pass;
     std::int64_t blocks = 1;
     while (10 * divide_up(blocks * block_width, block_multiple) * block_multiple >
            13 * blocks * block_width)
@@ -115,7 +116,8 @@ struct Placement {
     const Tiling& cut = tiling(problem.buffers[buffer].split_dimension());
     if (problem.buffers[buffer].one_per_block) return {.points = cut.all().end};
     const Extent extent = problem.extent(buffer);
-    if (!problem.buffers[buffer].is_scratch) return {extent.rows, extent.points, cut.block_width};
+    if (!problem.buffers[buffer].is_scratch || problem.buffers[buffer].is_fields)
+      return {extent.rows, extent.points, cut.block_width};
     const std::int64_t whole_warps = divide_up(cut.block_width, block_multiple) * block_multiple;
     return {extent.rows, cut.all().end * whole_warps, whole_warps};
   }

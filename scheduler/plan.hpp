@@ -65,6 +65,7 @@ struct Chain {
   std::vector<Step> steps{};
   int stage = -1;
   int dimension = -1;
+  bool takes_fields = false;  // a CPU's threads go through it together, and share one set of rooms
   // By buffer. In bytes for one block; where several blocks go together, as many times that.
   std::map<int, std::int64_t> rooms{};
   std::int64_t block_bytes = 0;  // of all rooms

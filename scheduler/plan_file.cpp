@@ -148,6 +148,8 @@ class Reader {
     const Tiling tiling{message.block_width(), {message.cuts().begin(), message.cuts().end()}};
     if (tiling.block_width < 1 || tiling.block_width > widest_block)
       fail(message, "block_width must be from 1 to {}", widest_block);
+    if (dimension.counts_fields && tiling.block_width != 1)
+      fail(message, "block_width must be 1, since '{}' counts fields", dimension.name);
     const std::int64_t blocks = divide_up(dimension.size, tiling.block_width);
     if (tiling.cuts.empty() || tiling.cuts.front() != 0 || tiling.cuts.back() != blocks ||
         std::adjacent_find(tiling.cuts.begin(), tiling.cuts.end(), std::greater_equal<>()) !=

@@ -251,7 +251,9 @@ class Layout {
     const bool is_host = memory == host_memory;
     const std::int64_t capacity =
         is_host ? platform_.host_bytes : platform_.devices[memory].memory_bytes;
-    if (plan_.memory_bytes[memory] <= capacity) return;
+    const double tables = is_host || !plan_.uses_device(memory) ? 0 : problem_.gpu_table_bytes();
+    const double needed = static_cast<double>(plan_.memory_bytes[memory]) + tables;
+    if (needed <= static_cast<double>(capacity)) return;
     int largest = 0;
     for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)
       if (slab_bytes(buffer, memory) > slab_bytes(largest, memory)) largest = buffer;
@@ -263,9 +265,9 @@ class Layout {
     }
     if (!is_host && demands_[rotating_.leader(largest)].in[memory].needed_whole)
       detail += ", and cannot stream since a task needs all of it at once";
+    if (tables > 0) detail += "; tables take " + bytes_text(tables);
     throw InputError("{}: needs {} of {} memory, but {} is available; buffer '{}' takes {}{}",
-                     problem_.files.front()->name(),
-                     bytes_text(static_cast<double>(plan_.memory_bytes[memory])),
+                     problem_.files.front()->name(), bytes_text(needed),
                      is_host ? "host" : platform_.devices[memory].name,
                      bytes_text(static_cast<double>(capacity)), problem_.buffers[largest].name,
                      bytes_text(static_cast<double>(slab_bytes(largest, memory))), detail);

@@ -110,7 +110,7 @@ class TeamPlacer {
       held += share[buffer] * padded_bytes(buffer);
       touched += padded_bytes(buffer);
     }
-    const auto room = static_cast<double>(info.memory_bytes);
+    const double room = static_cast<double>(info.memory_bytes) - problem_.gpu_table_bytes();
     if (held <= room) return false;
     constexpr double least = 1.0 / (1 << 16);
     largest_tile_ =

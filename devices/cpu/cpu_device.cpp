@@ -99,10 +99,20 @@ void CpuDevice::copy_from_host(void* device, const void* host, size_t bytes, Str
 }
 
 std::unique_ptr<Replay> CpuDevice::record(std::span<const BoundTask> tasks) {
-  return std::make_unique<CpuReplay>(*this, tasks);
+  return record_on_cpu(*this, tasks);
 }
 
 int CpuDevice::thread() const { return CpuReplay::current_lane(); }
+
+void CpuDevice::share_out(std::int64_t pieces, const std::function<void(std::int64_t, int)>& work) {
+  const std::int64_t threads = std::min<std::int64_t>(info().threads, pieces);
+  if (threads <= 1) return Device::share_out(pieces, work);
+  std::atomic<std::int64_t> next = 0;
+  parallel_for(threads, [&](std::int64_t thread, std::int64_t) {
+    for (std::int64_t piece = next++; piece < pieces; piece = next++)
+      work(piece, static_cast<int>(thread));
+  });
+}
 
 void CpuDevice::parallel_for(std::int64_t count,
                              const std::function<void(std::int64_t, std::int64_t)>& body) {

@@ -1,7 +1,9 @@
 #include "devices/cpu/cpu_replay.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <deque>
 #include <thread>
 
 namespace taskrun {
@@ -105,7 +107,35 @@ class Team {
   std::atomic<bool> failed_{false};
 };
 
+bool takes_fields(const BoundTask& task) { return task.codelet->takes_fields; }
+
+class Turns : public Replay {
+ public:
+  Turns(CpuDevice& device, std::span<const BoundTask> tasks) {
+    for (auto first = tasks.begin(); first != tasks.end();) {
+      const auto end =
+          takes_fields(*first) ? first + 1 : std::find_if(first, tasks.end(), takes_fields);
+      turns_.emplace_back(device, std::span(first, end));
+      first = end;
+    }
+  }
+
+  void run(std::int64_t times, Stream stream) override {
+    for (std::int64_t pass = 0; pass < times; ++pass)
+      for (CpuReplay& turn : turns_) turn.run(1, stream);
+  }
+
+ private:
+  std::deque<CpuReplay> turns_;
+};
+
 }  // namespace
+
+std::unique_ptr<Replay> record_on_cpu(CpuDevice& device, std::span<const BoundTask> tasks) {
+  if (std::any_of(tasks.begin(), tasks.end(), takes_fields))
+    return std::make_unique<Turns>(device, tasks);
+  return std::make_unique<CpuReplay>(device, tasks);
+}
 
 CpuReplay::CpuReplay(CpuDevice& device, std::span<const BoundTask> tasks) : device_(device) {
   for (const BoundTask& task : tasks) data_.insert(data_.end(), task.data.begin(), task.data.end());
@@ -114,7 +144,8 @@ CpuReplay::CpuReplay(CpuDevice& device, std::span<const BoundTask> tasks) : devi
     in_order_.push_back({task.kernel, data, task.blocks});
     data += task.data.size();
   }
-  if (device.info().threads > 1) phases_ = schedule_phases(in_order_, tasks, device.info());
+  if (device.info().threads > 1 && std::none_of(tasks.begin(), tasks.end(), takes_fields))
+    phases_ = schedule_phases(in_order_, tasks, device.info());
 }
 
 int CpuReplay::current_lane() { return lane_of_thread; }

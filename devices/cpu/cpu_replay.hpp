@@ -24,4 +24,7 @@ class CpuReplay : public Replay {
   Phases phases_;
 };
 
+// A CpuReplay, or several in turn with the tasks that take fields between them.
+std::unique_ptr<Replay> record_on_cpu(CpuDevice& device, std::span<const BoundTask> tasks);
+
 }  // namespace taskrun

@@ -17,32 +17,45 @@ __device__ __forceinline__ void await_predecessor() {
 }
 
 // Of the current GPU.
-inline int multiprocessors() {
+inline int gpu_attribute(cudaDeviceAttr which) {
   int device = 0;
-  int count = 0;
+  int value = 0;
   check_cuda(cudaGetDevice(&device), "to name the current GPU");
-  check_cuda(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device),
-             "to describe a GPU");
-  return count;
+  check_cuda(cudaDeviceGetAttribute(&value, which, device), "to describe a GPU");
+  return value;
 }
+
+inline int multiprocessors() { return gpu_attribute(cudaDevAttrMultiProcessorCount); }
+
+struct BlockShape {
+  BlockShape(int threads, int shared_bytes = 0) : threads(threads), shared_bytes(shared_bytes) {}
+
+  int threads;
+  int shared_bytes;
+};
 
 // Blocks that start early crowd onto the few multiprocessors with room, which costs a long kernel
 // more than the start saves.
 enum class Start { early, afterwards };
 
 template <Start start = Start::early, class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), std::int64_t blocks, int threads, Stream stream,
+void launch(void (*kernel)(Parameters...), std::int64_t blocks, BlockShape shape, Stream stream,
             const Arguments&... arguments) {
   // Only code compiled for Hopper has the wait.
   cudaFuncAttributes compiled{};
   check_cuda(cudaFuncGetAttributes(&compiled, kernel), "to load a kernel");
+  if (shape.shared_bytes > compiled.maxDynamicSharedSizeBytes)
+    check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                    gpu_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)),
+               "to give a kernel shared memory");
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
 
   cudaLaunchConfig_t config{};
   config.gridDim = static_cast<unsigned>(blocks);
-  config.blockDim = threads;
+  config.blockDim = shape.threads;
+  config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = static_cast<cudaStream_t>(stream);
   config.attrs = &early;
   config.numAttrs =

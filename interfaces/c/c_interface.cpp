@@ -189,6 +189,12 @@ int taskrun_option(taskrun_job* job, const char* name, const char* value) {
   });
 }
 
+int taskrun_set_text(taskrun_job* job, const char* name, const char* text) {
+  return with_job(job, [&](Job& own) {
+    own.set_text(given(name, "the parameter's name"), given(text, "the parameter's value"));
+  });
+}
+
 int taskrun_set(taskrun_job* job, const char* name, double value) {
   return with_job(job, [&](Job& own) { own.set(given(name, "the parameter's name"), value); });
 }

@@ -32,6 +32,7 @@ Tailoring::Tailoring(const Graph& graph, const Bindings& bindings,
   for (const auto& entry : arrays)
     if (!precision) precision = entry.second->array.precision();
   infer_sizes(graph, arrays, parameters, files);
+  infer_truncations(graph, arrays, parameters);
   for (const auto& [name, value] : parameters)
     assignments.push_back(fmt::format("{}={}", name, value));
   choose_widths(graph, arrays);
@@ -48,7 +49,8 @@ void Tailoring::infer_sizes(const Graph& graph,
       const std::vector<int>& dimensions = graph.buffers[buffer].dimensions;
       for (size_t axis = 0; axis < dimensions.size(); ++axis) {
         const auto parameter = graph.dimensions[dimensions[axis]].size.bare_parameter();
-        const bool has_padding = bound->array.is_blocked() && axis + 1 == dimensions.size();
+        const bool has_padding = bound->array.is_blocked() && !graph.buffers[buffer].is_fields &&
+                                 axis + 1 == dimensions.size();
         if (!parameter || has_padding != takes_padding) continue;
         const Graph::Parameter& declared = graph.parameters[*parameter];
         if (!declared.settable || parameters.contains(declared.name) ||
@@ -66,6 +68,19 @@ void Tailoring::infer_sizes(const Graph& graph,
       }
     }
   }
+}
+
+void Tailoring::infer_truncations(const Graph& graph,
+                                  const std::vector<std::pair<int, const BoundArray*>>& arrays,
+                                  const std::map<std::string, double>& parameters) {
+  for (const auto& [buffer, bound] : arrays)
+    for (const Graph::Parameter& parameter : graph.parameters)
+      if (parameter.type == ValueType::truncation && parameter.settable &&
+          graph.buffers[buffer].is_fields && parameter.dataset == graph.buffers[buffer].dataset &&
+          !parameters.contains(parameter.name))
+        assignments.push_back(fmt::format(
+            "{}={}", parameter.name,
+            truncation_of_field(bound->array.size(0), "'" + bound->array.name() + "'")));
 }
 
 // Blocked arrays decide first. A single row suits any width.

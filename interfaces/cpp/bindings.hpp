@@ -37,6 +37,9 @@ struct Tailoring {
  private:
   void infer_sizes(const Graph& graph, const std::vector<std::pair<int, const BoundArray*>>& arrays,
                    const std::map<std::string, double>& parameters, const InputFacts* files);
+  void infer_truncations(const Graph& graph,
+                         const std::vector<std::pair<int, const BoundArray*>>& arrays,
+                         const std::map<std::string, double>& parameters);
   void choose_widths(const Graph& graph,
                      const std::vector<std::pair<int, const BoundArray*>>& arrays);
 };

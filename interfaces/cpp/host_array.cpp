@@ -24,6 +24,10 @@ void copy_on_host(const HostView& from, const HostView& to, CpuDevice& cpu) {
   const std::int64_t size = element_bytes(to.type, to.precision);
   const BlockLayout& in = from.layout;
   const BlockLayout& out = to.layout;
+  if (in.width == 1 && out.width == 1)
+    return cpu.parallel_for(bytes_in(to), [&](auto first, auto end) {
+      std::memcpy(to.data + first, from.data + first, end - first);
+    });
   cpu.parallel_for(divide_up(out.points, points_in_a_share), [&](auto first, auto last) {
     const std::int64_t end = std::min(last * points_in_a_share, out.points);
     for (std::int64_t point = first * points_in_a_share, length = 0; point < end; point += length) {
@@ -62,6 +66,7 @@ HostArray::HostArray(const Graph& graph, int buffer, Array array)
       shape_(array_.shape) {
   const size_t rank = buffer_->dimensions.size();
   if (rank == 0 && shape_ == std::vector<std::int64_t>{1}) shape_.clear();
+  if (buffer_->is_fields) take_as_fields(graph);
   is_blocked_ = rank > 0 && shape_.size() == rank + 1;
   double elements = 1;
   for (const std::int64_t length : shape_)
@@ -91,6 +96,24 @@ HostArray::HostArray(const Graph& graph, int buffer, Array array)
                      size_of(array_.type));
   require_dense();
   gpu_ = gpu_holding(array_.data);
+  if (gpu_ && buffer_->is_fields && rank == 2 &&
+      reinterpret_cast<std::uintptr_t>(array_.data) % (2 * size_of(array_.type)) != 0)
+    throw InputError("'{}': on a GPU, the address of fields must be a multiple of {} bytes", name(),
+                     2 * size_of(array_.type));
+}
+
+// Field after field, which is blocks of one. A single field needs no dimension.
+void HostArray::take_as_fields(const Graph& graph) {
+  const size_t rank = buffer_->dimensions.size();
+  if (shape_.size() + 1 == rank) shape_.insert(shape_.begin(), 1);
+  if (shape_.size() != rank) {
+    std::vector<std::string> wanted;
+    for (const int dimension : buffer_->file_dimensions())
+      wanted.push_back(graph.dimensions[dimension].name);
+    throw InputError("'{}' has the shape {}, but must be {}", name(), text_of(array_.shape),
+                     in_order(wanted));
+  }
+  shape_.push_back(1);
 }
 
 void HostArray::require_dense() const {
@@ -154,12 +177,17 @@ std::string HostArray::misfit(const Problem& problem,
   for (size_t axis = 0; axis < buffer_->dimensions.size(); ++axis) {
     const int index = buffer_->dimensions[axis];
     const Dimension& dimension = problem.dimensions[index];
-    const bool counts_blocks = is_blocked_ && axis + 1 == buffer_->dimensions.size();
+    const bool counts_blocks =
+        is_blocked_ && !buffer_->is_fields && axis + 1 == buffer_->dimensions.size();
     const std::int64_t blocks = divide_up(dimension.size, width());
     if (size(axis) == (counts_blocks ? blocks * width() : dimension.size)) continue;
     return fmt::format(
-        "'{}' has the shape {}, but the dimension '{}' is {}{}{}", name(), text_of(shape_),
-        dimension.name, dimension.size, origins.empty() ? "" : origins[index],
+        "'{}' has the shape {}, but the dimension '{}' is {}{}{}", name(), text_of(array_.shape),
+        dimension.name, dimension.size,
+        dimension.grid || dimension.truncation
+            ? dimension.origin.substr(0, dimension.origin.find(" (from --set"))
+        : origins.empty() ? ""
+                          : origins[index],
         counts_blocks ? fmt::format(", which makes {} blocks of {}", blocks, width()) : "");
   }
   return {};

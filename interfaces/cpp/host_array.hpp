@@ -44,6 +44,7 @@ class HostArray {
   [[nodiscard]] Located located(const Problem& problem) const;
 
  private:
+  void take_as_fields(const Graph& graph);
   void require_dense() const;
   [[nodiscard]] std::string misfit(const Problem& problem,
                                    const std::vector<std::string>& origins) const;

@@ -80,6 +80,10 @@ void Job::set(const std::string& name, double value) {
   enter(*this, [&](State& state) { state.set(name, value); });
 }
 
+void Job::set_text(const std::string& name, const std::string& text) {
+  enter(*this, [&](State& state) { state.set(name, text); });
+}
+
 double Job::get(const std::string& name) {
   return enter(*this, [&](State& state) { return state.get(name); });
 }

@@ -35,7 +35,8 @@ Problem inputs_alone(Problem problem, const std::set<int>& wanted) {
   problem.steps.clear();
   problem.loops.clear();
   problem.is_hosted = false;
-  for (Dimension& dimension : problem.dimensions) dimension.block_width = 0;
+  for (Dimension& dimension : problem.dimensions)
+    dimension.block_width = dimension.counts_fields ? 1 : 0;
   for (int index = 0; index < std::ssize(problem.buffers); ++index) {
     Buffer& buffer = problem.buffers[index];
     buffer.is_input &= wanted.contains(index);
@@ -90,6 +91,15 @@ void Job::State::set(const std::string& name, double value) {
   }
 }
 
+void Job::State::set(const std::string& name, const std::string& text) {
+  const int index = parameters_named(graph_, name, "set").front();
+  try {
+    set(name, parse_value(graph_.parameters[index], text));
+  } catch (const InputError& error) {
+    throw InputError("set {}: {}", name, error.what());
+  }
+}
+
 double Job::State::get(const std::string& name) {
   const std::scoped_lock lock(setup_mutex());
   return evaluate_parameters(graph_, draft()->options.settings.assignments, loaded_->inputs.get())
@@ -123,8 +133,15 @@ std::vector<BufferInfo> Job::State::buffers() {
     const Array::Type type = buffer.type == ElementType::integer             ? Array::Type::int32
                              : problem.element_bytes(index) == sizeof(float) ? Array::Type::float32
                                                                              : Array::Type::float64;
-    all.push_back({buffer.name, {}, {}, type, buffer.unit, buffer.is_input, buffer.is_output});
-    for (const int dimension : buffer.dimensions) {
+    all.push_back({buffer.name,
+                   {},
+                   {},
+                   type,
+                   buffer.unit,
+                   buffer.is_input,
+                   buffer.is_output,
+                   buffer.is_fields});
+    for (const int dimension : buffer.is_fields ? buffer.file_dimensions() : buffer.dimensions) {
       all.back().dimensions.push_back(problem.dimensions[dimension].name);
       all.back().shape.push_back(problem.dimensions[dimension].size);
     }

@@ -18,6 +18,7 @@ class Job::State {
 
   void option(const std::string& name, const Value& value);
   void set(const std::string& name, double value);
+  void set(const std::string& name, const std::string& text);
   double get(const std::string& name);
   std::vector<BufferInfo> buffers();
 

@@ -9,12 +9,13 @@ class Keepsake {
  public:
   Keepsake(const Problem& problem, int buffer)
       : extent_(problem.extent(buffer)),
+        width_(problem.buffers[buffer].is_fields ? 1 : extent_.points),
         type_(problem.buffers[buffer].type),
         precision_(problem.precision),
         bytes_(extent_.rows * extent_.points * problem.element_bytes(buffer)) {}
 
   [[nodiscard]] Located located() {
-    return {{bytes_.data(), {extent_.rows, extent_.points, extent_.points}, type_, precision_}};
+    return {{bytes_.data(), {extent_.rows, extent_.points, width_}, type_, precision_}};
   }
 
   // Takes on the problem's precision. False if the buffer has another shape there.
@@ -33,6 +34,7 @@ class Keepsake {
 
  private:
   Extent extent_;
+  std::int64_t width_;
   ElementType type_;
   Precision precision_;
   std::vector<std::byte> bytes_;

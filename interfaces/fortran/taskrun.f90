@@ -21,10 +21,10 @@ module taskrun
     procedure :: create, create_from_text, destroy, option, get, unbind, acquire, fill, use_stream
     procedure :: plan, save_plan, run, start, wait => wait_for_run, report => get_report
     procedure :: save_report, bind_address
-    generic :: set => set_double, set_single, set_integer, set_logical
+    generic :: set => set_double, set_single, set_integer, set_logical, set_text
     generic :: bind => bind_double, bind_single, bind_integer
     generic :: read => read_double, read_single, read_integer
-    procedure, private :: set_double, set_single, set_integer, set_logical
+    procedure, private :: set_double, set_single, set_integer, set_logical, set_text
     procedure, private :: bind_double, bind_single, bind_integer
     procedure, private :: read_double, read_single, read_integer
   end type
@@ -181,6 +181,11 @@ module taskrun
       character(kind=c_char), intent(in) :: name(*), setting(*)
     end function
 
+    integer(c_int) function c_set_text(job, name, text) bind(c, name='taskrun_set_text')
+      import
+      type(c_ptr), value :: job
+      character(kind=c_char), intent(in) :: name(*), text(*)
+    end function
     integer(c_int) function c_set(job, name, number) bind(c, name='taskrun_set')
       import :: c_int, c_ptr, c_char, c_double
       type(c_ptr), value :: job
@@ -332,6 +337,15 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     call set_double(job, name, merge(1.0_c_double, 0.0_c_double, value), stat, errmsg)
+  end subroutine
+
+  recursive subroutine set_text(job, name, value, stat, errmsg)
+    class(taskrun_job), intent(in) :: job
+    character(*), intent(in) :: name
+    character(*), intent(in) :: value
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check(c_set_text(job%handle, c_text(name), c_text(value)), stat, errmsg)
   end subroutine
 
   recursive subroutine get(job, name, value, stat, errmsg)

@@ -109,7 +109,7 @@ nb::list buffers_of(PythonJob& self) {
   nb::list rows;
   for (const BufferInfo& one : forward (&Job::buffers)(self))
     rows.append(nb::make_tuple(one.name, one.dimensions, one.shape, static_cast<int>(one.type),
-                               one.unit, one.is_input, one.is_output));
+                               one.unit, one.is_input, one.is_output, one.is_fields));
   return rows;
 }
 
@@ -123,6 +123,7 @@ void bind_job(nb::module_& module) {
       .def("option", [](PythonJob& self, Text name,
                         Text value) { forward (&Job::option)(self, name, value); })
       .def("set", forward(&Job::set))
+      .def("set_text", forward(&Job::set_text))
       .def("get", forward(&Job::get))
       .def("buffers", buffers_of)
       .def("bind", &PythonJob::bind, nb::arg(), nb::arg().none(), nb::arg())

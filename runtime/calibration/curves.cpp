@@ -105,9 +105,9 @@ class CurveMeasurer {
                                    pass_seconds / std::max(heaviest.cost.bytes / device.bandwidth,
                                                            heaviest.cost.flops / device.flops));
     std::int64_t& size = flat_.dimensions[dimension].size;
-    size = std::max<std::int64_t>(
-               std::llround(static_cast<double>(size) * growth) / block_widths.back(), 1) *
-           block_widths.back();
+    const std::int64_t step = flat_.counts_fields(dimension) ? 1 : block_widths.back();
+    size =
+        std::max<std::int64_t>(std::llround(static_cast<double>(size) * growth) / step, 1) * step;
   }
 
   // Every task runs once, so that each finds real values. Each variant to time is a task of its
@@ -162,7 +162,8 @@ class CurveMeasurer {
   // 0 where the width makes no difference. Of widths as good as the best, the usual one wins.
   std::int64_t compare_widths() {
     const int dimension = flat_.tasks[timed_.front().task].dimension;
-    if (dimension < 0 || !Usage(flat_).has_rows[dimension]) return 0;
+    if (dimension < 0 || flat_.counts_fields(dimension) || !Usage(flat_).has_rows[dimension])
+      return 0;
     const std::int64_t usual = usual_block_width(testbed_.device().kind);
     std::map<std::int64_t, double> totals;
     for (const std::int64_t width : block_widths) {

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "graphs/error.hpp"
+#include "runtime/files/grib_file.hpp"
 
 namespace taskrun {
 
@@ -19,10 +20,15 @@ std::unique_ptr<ArrayFile> ArrayFile::open(const std::string& name) {
   std::string signature(3, '\0');
   if (stream.read(signature.data(), 3).gcount() == 0)
     throw InputError("{}: the file is empty", path);
-  if (signature == "CDF" && group != "/")
-    throw InputError("{}: classic NetCDF has no groups such as '{}'", path, group);
+  const bool is_grib = signature == "GRI" ||
+                       (GribFile::is_named_so(path) && signature != "CDF" && signature != "\x89HD");
+  if ((signature == "CDF" || is_grib) && group != "/")
+    throw InputError("{}: {} has no groups such as '{}'", path, is_grib ? "GRIB" : "classic NetCDF",
+                     group);
 
-  auto file = signature == "CDF" ? open_classic_netcdf(path) : open_hdf5(path, group);
+  std::unique_ptr<ArrayFile> file = is_grib              ? std::make_unique<GribFile>(path)
+                                    : signature == "CDF" ? open_classic_netcdf(path)
+                                                         : open_hdf5(path, group);
   file->name = name;
   file->path = path;
   return file;

@@ -1,4 +1,4 @@
-// A file of named arrays, for reading: HDF5, which includes NetCDF-4, or classic NetCDF.
+// A file of named arrays, for reading: HDF5, which includes NetCDF-4, classic NetCDF, or GRIB.
 #pragma once
 
 #include <cstdint>
@@ -43,6 +43,8 @@ class ArrayFile {
   [[nodiscard]] virtual std::vector<std::string> dataset_names() const = 0;
   // Null if there is none. It must not outlive the file.
   [[nodiscard]] virtual std::unique_ptr<Dataset> find(const std::string& dataset) const = 0;
+  // Empty if there is nothing to say but that.
+  [[nodiscard]] virtual std::string why_absent(const std::string& /*dataset*/) const { return {}; }
 };
 
 std::unique_ptr<ArrayFile> open_hdf5(const std::string& path, const std::string& group);

@@ -5,15 +5,36 @@
 #include <map>
 
 namespace taskrun {
+namespace {
 
-InputFiles::InputFiles(const std::vector<std::string>& names) {
-  for (const std::string& name : names) files_.push_back(ArrayFile::open(name));
+Grid grid_in(const Dataset& lengths) {
+  constexpr std::int64_t plausible = 1 << 20;
+  if (lengths.shape.size() != 1 || lengths.shape[0] > plausible)
+    throw InputError("{}: has the shape [{}], but must list the lengths of a grid's rows",
+                     lengths.origin, fmt::join(lengths.shape, ", "));
+  std::vector<double> values(lengths.shape[0]);
+  lengths.read({{0}, {values.size()}}, values.data());
+  try {
+    return Grid::with_rows(values);
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", lengths.origin, error.what());
+  }
 }
 
-std::vector<std::string> InputFiles::paths() const {
-  std::vector<std::string> all;
-  for (const auto& file : files_) all.push_back(file->path);
-  return all;
+}  // namespace
+
+InputFiles::InputFiles(const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    std::unique_ptr<ArrayFile> file = ArrayFile::open(name);
+    paths_.push_back(file->path);
+    auto* const messages = dynamic_cast<GribFile*>(file.get());
+    if (messages != nullptr && grib_ != nullptr) {
+      grib_->append(*messages);
+      continue;
+    }
+    if (messages != nullptr) grib_ = messages;
+    files_.push_back(std::move(file));
+  }
 }
 
 std::unique_ptr<Dataset> InputFiles::find(const std::string& dataset) const {
@@ -42,6 +63,16 @@ std::optional<InputFacts::Shape> InputFiles::shape(const std::string& dataset) c
   return Shape{found->shape, found->origin};
 }
 
+std::optional<InputFacts::Scalar> InputFiles::grid(const std::string& dataset) const {
+  const auto found = find(dataset);
+  if (!found) return std::nullopt;
+  return Scalar{grid_in(*found).number(), found->origin};
+}
+
+std::string InputFiles::why_absent(const std::string& dataset) const {
+  return files_.size() == 1 ? files_.front()->why_absent(dataset) : "";
+}
+
 std::string InputFiles::name() const {
   std::string names;
   for (const auto& file : files_) names += (names.empty() ? "" : ", ") + file->name;
@@ -55,11 +86,25 @@ std::vector<std::string> InputFiles::dataset_names() const {
   return all;
 }
 
+// Two grids can have the same number of points.
+void InputFiles::check_grid(const std::string& dataset, const Dimension& dimension) const {
+  const auto source = std::find_if(files_.rbegin(), files_.rend(), [&](const auto& file) {
+    return file->find(dataset) != nullptr;
+  });
+  const auto lengths = dimension.grid ? (*source)->find(row_lengths_dataset) : nullptr;
+  if (!lengths) return;
+  if (const Grid stated = grid_in(*lengths); stated != dimension.grid)
+    throw InputError("{}: is on the grid {}, but must be on{}", lengths->origin, stated.name(),
+                     dimension.origin.substr(1));
+}
+
 void InputFiles::check(const Problem& problem) const {
   std::map<int, Scalar> lengths;  // of repeating dimensions, on which the datasets must agree
   for (int index = 0; index < std::ssize(problem.buffers); ++index) {
     const Buffer& buffer = problem.buffers[index];
     if (!buffer.is_input) continue;
+    if (const Dimension* const horizontal = problem.horizontal(index))
+      check_grid(buffer.dataset, *horizontal);
     const MatchedDataset dataset(find(buffer.dataset), problem, index);
     if (buffer.dimensions.empty()) continue;
 

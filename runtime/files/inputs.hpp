@@ -6,20 +6,26 @@
 #include <vector>
 
 #include "runtime/execution.hpp"
+#include "runtime/files/grib_file.hpp"
 #include "runtime/files/matched_dataset.hpp"
 
 namespace taskrun {
 
 class InputFiles : public InputFacts {
  public:
-  // Where several files have a dataset, the last one's counts.
+  // Where several files have a dataset, the last one's counts. But GRIB files count as one, with
+  // all their messages.
   explicit InputFiles(const std::vector<std::string>& names);
 
-  [[nodiscard]] std::vector<std::string> paths() const;
+  [[nodiscard]] std::vector<std::string> paths() const { return paths_; }
+  // Null without any.
+  [[nodiscard]] const GribFile* grib() const { return grib_; }
 
   [[nodiscard]] std::optional<Scalar> scalar(const std::string& dataset,
                                              const std::string& unit) const override;
   [[nodiscard]] std::optional<Shape> shape(const std::string& dataset) const override;
+  [[nodiscard]] std::optional<Scalar> grid(const std::string& dataset) const override;
+  [[nodiscard]] std::string why_absent(const std::string& dataset) const override;
   [[nodiscard]] std::string name() const override;
   [[nodiscard]] std::vector<std::string> dataset_names() const override;
 
@@ -31,8 +37,11 @@ class InputFiles : public InputFacts {
 
  private:
   [[nodiscard]] std::unique_ptr<Dataset> find(const std::string& dataset) const;
+  void check_grid(const std::string& dataset, const Dimension& dimension) const;
 
   std::vector<std::unique_ptr<ArrayFile>> files_;
+  std::vector<std::string> paths_;
+  GribFile* grib_ = nullptr;
 };
 
 }  // namespace taskrun

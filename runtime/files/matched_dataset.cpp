@@ -6,9 +6,42 @@
 #include <limits>
 
 namespace taskrun {
+namespace {
+
+// A file need not give one field a dimension.
+class OneField : public Dataset {
+ public:
+  explicit OneField(std::unique_ptr<Dataset> field) : Dataset(*field), field_(std::move(field)) {
+    shape.insert(shape.begin(), 1);
+    dimension_names.insert(dimension_names.begin(), "");
+  }
+
+  [[nodiscard]] std::optional<std::string> text_attribute(const char* name) const override {
+    return field_->text_attribute(name);
+  }
+  [[nodiscard]] std::vector<double> number_attribute(const char* name) const override {
+    return field_->number_attribute(name);
+  }
+  void read(const Hyperslab& slab, double* values) const override {
+    field_->read(
+        {{slab.start.begin() + 1, slab.start.end()}, {slab.count.begin() + 1, slab.count.end()}},
+        values);
+  }
+
+ private:
+  std::unique_ptr<Dataset> field_;
+};
+
+std::unique_ptr<Dataset> with_all_dimensions(std::unique_ptr<Dataset> dataset,
+                                             const Buffer& buffer) {
+  if (!buffer.is_fields || dataset->shape.size() + 1 != buffer.dimensions.size()) return dataset;
+  return std::make_unique<OneField>(std::move(dataset));
+}
+
+}  // namespace
 
 MatchedDataset::MatchedDataset(std::unique_ptr<Dataset> dataset, const Problem& problem, int buffer)
-    : dataset_(std::move(dataset)),
+    : dataset_(with_all_dimensions(std::move(dataset), problem.buffers[buffer])),
       problem_(problem),
       buffer_(problem.buffers[buffer]),
       encoding_(*dataset_, buffer_.unit),
@@ -77,7 +110,8 @@ void MatchedDataset::check_rule(const FileSlab& slab, const double* values,
   above.resize(points_, std::numeric_limits<double>::lowest());
   for (std::int64_t row = slab.first_row; row < slab.first_row + slab.rows; ++row) {
     for (std::int64_t point = slab.first_point; point < slab.first_point + slab.points; ++point) {
-      const double value = *values++;
+      const double value =
+          slab.is_fields ? values[(point - slab.first_point) * slab.rows + row] : *values++;
       if (value <= range.min || value > range.max)
         if (const std::string fault = violation(value, ValueType::real, range); !fault.empty())
           throw InputError("{} is {}, but {}", element(row, point), value, fault);
@@ -100,12 +134,13 @@ void MatchedDataset::read(const std::function<void(const FileSlab&, const double
   std::vector<double> above;
   std::vector<std::int64_t> shape = dataset_->shape;
   if (buffer_.points_first) std::rotate(shape.begin(), shape.begin() + 1, shape.end());
-  for (const FileSlab& slab : slabs_of(shape, {0, points_}, buffer_.points_first)) {
+  for (const FileSlab& slab : slabs_of(shape, {0, points_}, file_order_of(buffer_))) {
     values.resize(slab.size());
     dataset_->read(slab.place, values.data());
-    if (buffer_.points_first) transpose(values, slab.points);
+    if (file_order_of(buffer_) == FileOrder::points_first) transpose(values, slab.points);
     const auto place_of = [&](size_t at) {
       const auto index = static_cast<std::int64_t>(at);
+      if (slab.is_fields) return element(index % slab.rows, slab.first_point + index / slab.rows);
       return element(slab.first_row + index / slab.points, slab.first_point + index % slab.points);
     };
     if (const size_t at = encoding_.decode(values); at < values.size())

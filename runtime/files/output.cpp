@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "graphs/extension.hpp"
 #include "runtime/files/slabs.hpp"
@@ -30,8 +31,9 @@ double output_bytes(const Problem& problem) {
 
 class Writer {
  public:
-  Writer(const std::filesystem::path& path, const std::string& name, Execution& execution)
-      : name_(name), execution_(execution), problem_(execution.problem()) {
+  Writer(const std::filesystem::path& path, const std::string& name, Execution& execution,
+         const GribFile* messages)
+      : name_(name), messages_(messages), execution_(execution), problem_(execution.problem()) {
     check(nc_create(path.c_str(), NC_NETCDF4 | NC_CLOBBER, &file_));
   }
   ~Writer() {
@@ -45,14 +47,19 @@ class Writer {
     put_text(NC_GLOBAL, "Conventions", "CF-1.8");
     put_text(NC_GLOBAL, "title", problem_.name);
     put_text(NC_GLOBAL, "source", "taskrun " TASKRUN_VERSION);
-    for (const auto& [name, value] : problem_.parameters)
-      check(
-          nc_put_att_double(file_, NC_GLOBAL, ("parameter_" + name).c_str(), NC_DOUBLE, 1, &value));
+    for (const auto& [name, value] : problem_.parameters) {
+      const std::string attribute = "parameter_" + name;
+      if (const auto grid = problem_.grid_names.find(name); grid != problem_.grid_names.end())
+        put_text(NC_GLOBAL, attribute.c_str(), grid->second);
+      else
+        check(nc_put_att_double(file_, NC_GLOBAL, attribute.c_str(), NC_DOUBLE, 1, &value));
+    }
 
     std::map<int, int> variables;
     for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)
       if (problem_.buffers[buffer].is_output) variables[buffer] = define(buffer);
     for (const auto& defined : dimensions_) put_size(problem_.dimensions[defined.first]);
+    for (const auto& [buffer, variable] : variables) put_fields(buffer, variable);
     if (run) record_during(run);
     for (const auto& [buffer, variable] : variables) {
       const HostView view = execution_.read(buffer);
@@ -122,6 +129,75 @@ class Writer {
     return variable;
   }
 
+  // Empty if an output has the name.
+  std::string put_variable(
+      const std::string& name, nc_type type, int dimension, const void* values,
+      std::initializer_list<std::pair<const char*, std::string>> attributes) const {
+    int variable = 0;
+    if (nc_inq_varid(file_, name.c_str(), &variable) == NC_NOERR) return {};
+    check(nc_def_var(file_, name.c_str(), type, 1, &dimension, &variable));
+    for (const auto& [attribute, text] : attributes) put_text(variable, attribute, text);
+    check(nc_put_var(file_, variable, values));
+    return name;
+  }
+
+  // Gives the names of its coordinates. Those of a second grid start with its dimension's name.
+  std::string put_grid(int index, Grid grid) {
+    const auto [known, is_new] = coordinates_.try_emplace(index);
+    if (!is_new) return known->second;
+    const std::string prefix =
+        coordinates_.size() == 1 ? "" : problem_.dimensions[index].name + "_";
+    std::vector<int> lengths = grid.lengths();
+    for (int row = grid.rows() - 1; row >= 0; --row) lengths.push_back(lengths[row]);
+    int rows = 0;
+    check(nc_def_dim(file_, (problem_.dimensions[index].name + "_row").c_str(), lengths.size(),
+                     &rows));
+    put_variable(prefix + row_lengths_dataset, NC_INT, rows, lengths.data(),
+                 {{"long_name", "points in each row, from north to south"}, {"units", "1"}});
+    std::vector<double> degrees;
+    for (int row = 0; row < std::ssize(lengths); ++row) {
+      const int north = std::min(row, 2 * grid.rows() - 1 - row);
+      degrees.insert(degrees.end(), lengths[row],
+                     grid.latitudes()[north].degrees() * (row == north ? 1 : -1));
+    }
+    known->second =
+        put_variable(prefix + "latitude", NC_DOUBLE, dimensions_.at(index), degrees.data(),
+                     {{"standard_name", "latitude"}, {"units", "degrees_north"}});
+    degrees.clear();
+    for (const int length : lengths)
+      for (int point = 0; point < length; ++point) degrees.push_back(360.0 * point / length);
+    return known->second +=
+           " " + put_variable(prefix + "longitude", NC_DOUBLE, dimensions_.at(index),
+                              degrees.data(),
+                              {{"standard_name", "longitude"}, {"units", "degrees_east"}});
+  }
+
+  // Where the fields lie, and what GRIB input has said of them.
+  void put_fields(int index, int variable) {
+    const Buffer& buffer = problem_.buffers[index];
+    const Dimension* const horizontal = problem_.horizontal(index);
+    if (horizontal == nullptr) return;
+    if (horizontal->grid)
+      put_text(variable, "coordinates", put_grid(buffer.dimensions.front(), *horizontal->grid));
+    const std::optional<GribLineage> lineage = lineage_of(buffer.dataset, messages_);
+    if (!lineage || lineage->sources.empty()) return;
+    std::vector<const char*> names, levels;
+    std::set<std::string> units;
+    for (std::int64_t field = 0; field < problem_.extent(index).points; ++field) {
+      const GribFile::Field& source = *lineage->sources[field % lineage->sources.size()];
+      names.push_back(source.name.c_str());
+      levels.push_back(source.level_and_time.c_str());
+      units.insert(source.unit);
+    }
+    const int fields = dimensions_.at(buffer.split_dimension());
+    put_variable("level_and_time", NC_STRING, fields, levels.data(),
+                 {{"long_name", "of the GRIB message"}});
+    if (lineage->parameter) return;
+    put_variable("short_name", NC_STRING, fields, names.data(),
+                 {{"long_name", "of the GRIB parameter"}});
+    if (units.size() == 1 && buffer.unit.empty()) put_text(variable, "units", *units.begin());
+  }
+
   void put_size(const Dimension& dimension) const {
     if (dimension.dataset.empty()) return;
     int variable = 0;
@@ -148,7 +224,7 @@ class Writer {
       shape.push_back(problem_.dimensions[dimension].size);
     view.visit([&](auto* from) {
       std::vector<std::remove_pointer_t<decltype(from)>> plain;
-      for (const FileSlab& slab : slabs_of(shape, points, buffer.points_first)) {
+      for (const FileSlab& slab : slabs_of(shape, points, file_order_of(buffer))) {
         plain.resize(slab.size());
         execution_.engine().host_cpu().parallel_for(blocks.size(), [&](auto first, auto end) {
           for_each_run(slab, layout.points, layout, {blocks.first + first, blocks.first + end},
@@ -156,25 +232,28 @@ class Writer {
                          std::copy_n(from + in_buffer, length, plain.data() + in_slab);
                        });
         });
-        if (buffer.points_first) transpose(plain, slab.rows);
+        if (file_order_of(buffer) == FileOrder::points_first) transpose(plain, slab.rows);
         use(slab.place, plain);
       }
     });
   }
 
   const std::string& name_;
+  const GribFile* messages_;
   Execution& execution_;
   const Problem& problem_;
   int file_ = -1;
-  std::map<int, int> dimensions_;  // netCDF's id for each of the problem's
+  std::map<int, int> dimensions_;           // netCDF's id for each of the problem's
+  std::map<int, std::string> coordinates_;  // by dimension
 };
 
 }  // namespace
 
-OutputFile::OutputFile(const std::string& name, const Problem& problem)
-    : file_(name, output_bytes(problem)) {
+OutputFile::OutputFile(const std::string& name, const Problem& problem, const GribFile* messages)
+    : file_(name, output_bytes(problem)), messages_(messages) {
   if (file_.is_stream() || !has_extension(name, {"", ".nc", ".nc4", ".netcdf", ".h5", ".hdf5"}))
-    throw InputError("{}: the output is NetCDF-4, so name a file that ends in .nc or .h5", name);
+    throw InputError("{}: name a file that ends in .nc or .h5 for NetCDF-4, in .grib, or in .png",
+                     name);
   if (output_bytes(problem) == 0) throw InputError("{}: the graph has no outputs to write", name);
   for (const int recorded : problem.recorded)
     for (const Buffer& other : problem.buffers)
@@ -189,7 +268,7 @@ void OutputFile::write(Execution& execution,
   const bool records = !execution.problem().recorded.empty();
   if (!records) run({});
   file_.replace([&](const std::filesystem::path& path) {
-    Writer(path, file_.name(), execution).write(records ? run : nullptr);
+    Writer(path, file_.name(), execution, messages_).write(records ? run : nullptr);
   });
 }
 

@@ -5,13 +5,15 @@
 
 #include "runtime/execution.hpp"
 #include "runtime/files/atomic_file.hpp"
+#include "runtime/files/grib_file.hpp"
 
 namespace taskrun {
 
 class OutputFile {
  public:
-  // Throws InputError if the outputs could not be written there.
-  OutputFile(const std::string& name, const Problem& problem);
+  // Throws InputError if the outputs could not be written there. `messages` are the GRIB input, or
+  // null.
+  OutputFile(const std::string& name, const Problem& problem, const GribFile* messages);
 
   // Calls `run`, which must run the execution with the scribe that it gets. What that records is
   // written while the run goes on, and the outputs after it.
@@ -19,6 +21,7 @@ class OutputFile {
 
  private:
   AtomicFile file_;
+  const GribFile* messages_;
 };
 
 }  // namespace taskrun

@@ -6,14 +6,14 @@ namespace {
 constexpr std::int64_t most_values = 2 << 20;
 
 std::vector<FileSlab> whole_points(const std::vector<std::int64_t>& shape, std::int64_t rows,
-                                   BlockRange points) {
+                                   BlockRange points, bool is_fields) {
   std::vector<FileSlab> slabs;
   for (std::int64_t point = points.first; point < points.end; point += slabs.back().points) {
     const std::int64_t count = std::clamp<std::int64_t>(most_values / rows, 1, points.end - point);
     Hyperslab place{std::vector<size_t>(shape.size()), {static_cast<size_t>(count)}};
     place.start.front() = point;
     place.count.insert(place.count.end(), shape.begin(), shape.end() - 1);
-    slabs.push_back({std::move(place), 0, rows, point, count});
+    slabs.push_back({std::move(place), 0, rows, point, count, is_fields});
   }
   return slabs;
 }
@@ -21,11 +21,12 @@ std::vector<FileSlab> whole_points(const std::vector<std::int64_t>& shape, std::
 }  // namespace
 
 std::vector<FileSlab> slabs_of(const std::vector<std::int64_t>& shape, BlockRange points,
-                               bool points_first) {
+                               FileOrder order) {
   const size_t rank = shape.size();
   std::int64_t rows = 1;
   for (size_t axis = 0; axis + 1 < rank; ++axis) rows *= shape[axis];
-  if (points_first) return whole_points(shape, rows, points);
+  if (order != FileOrder::rows_first)
+    return whole_points(shape, rows, points, order == FileOrder::fields);
   const std::int64_t plane = rank > 1 ? shape[rank - 2] : 1;  // a slab stays within one
   const std::int64_t rows_at_once = std::max<std::int64_t>(1, most_values / points.size());
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graphs/blocks.hpp"
+#include "graphs/graph.hpp"
 #include "runtime/files/array_file.hpp"
 
 namespace taskrun {
@@ -14,14 +15,23 @@ struct FileSlab {
   Hyperslab place;
   std::int64_t first_row, rows;
   std::int64_t first_point, points;
+  bool is_fields = false;  // then it is point after point, as both the file and the buffer are
 
   [[nodiscard]] std::int64_t size() const { return rows * points; }
 };
 
-// Covers some points along the last axis of a buffer of this shape. With `points_first`, the file
-// has that axis first, and holds each slab transposed.
+// Covers some points along the last axis of a buffer of this shape. Unless the rows come first, the
+// file has that axis first.
+enum class FileOrder { rows_first, points_first, fields };
 std::vector<FileSlab> slabs_of(const std::vector<std::int64_t>& shape, BlockRange points,
-                               bool points_first = false);
+                               FileOrder order = FileOrder::rows_first);
+
+// With `points_first`, the file holds each slab transposed.
+inline FileOrder file_order_of(const Buffer& buffer) {
+  return buffer.is_fields      ? FileOrder::fields
+         : buffer.points_first ? FileOrder::points_first
+                               : FileOrder::rows_first;
+}
 
 template <class Value>
 void transpose(std::vector<Value>& values, std::int64_t rows) {
@@ -46,6 +56,10 @@ void for_each_run(const FileSlab& slab, std::int64_t period, const BlockLayout& 
     const std::int64_t in_slab = point % period - slab.first_point;
     if (in_slab < 0 || in_slab >= slab.points) {
       point += in_slab < 0 ? -in_slab : period - in_slab;
+      continue;
+    }
+    if (slab.is_fields) {
+      run(point++ * slab.rows, in_slab * slab.rows, slab.rows);
       continue;
     }
     const std::int64_t length =

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import h5py
 import pytest
+from arrays import load, save
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("TASKRUN", str(ROOT / "build/bin/taskrun"))
@@ -49,6 +50,15 @@ class Command:
     def report(self, *arguments, **options):
         self(*arguments, "--report", "report.json", **options)
         return json.loads((self.folder / "report.json").read_text())
+
+    def outputs(self, *arguments, inputs=None, **parameters):
+        """Runs a graph on these arrays, and gives its outputs."""
+        if inputs is not None:
+            save(self.folder / "in.h5", inputs)
+            arguments += ("--input", "in.h5")
+        settings = [f"--set={name}={value}" for name, value in parameters.items()]
+        self(*arguments, *settings, "--output", "out.nc")
+        return load(self.folder / "out.nc")
 
     def write(self, name, text):
         (self.folder / name).write_bytes(text.encode())
@@ -111,6 +121,11 @@ def data():
 @pytest.fixture(scope="session")
 def radiation_data():
     return data_folder("radiation")
+
+
+@pytest.fixture(scope="session")
+def spectral_data():
+    return data_folder("spectral")
 
 
 @functools.cache

@@ -19,7 +19,7 @@ struct Case {
   void (*run)(const Bench&);
 };
 
-constexpr std::array<Case, 19> all_cases{
+constexpr std::array<Case, 24> all_cases{
     {{"cloudsc-cpu", DeviceKind::cpu, bench_cloudsc},
      {"cloudsc-cuda", DeviceKind::cuda, bench_cloudsc},
      {"offload", DeviceKind::cuda, bench_offload},
@@ -27,6 +27,11 @@ constexpr std::array<Case, 19> all_cases{
      {"radiation-cuda", DeviceKind::cuda, bench_cuda_radiation},
      {"physics", DeviceKind::cuda, bench_physics},
      {"physics-small", DeviceKind::cuda, bench_small_physics},
+     {"spectral-cpu", DeviceKind::cpu, bench_spectral},
+     {"spectral-cuda", DeviceKind::cuda, bench_spectral},
+     {"spectral-setup", DeviceKind::cpu, bench_spectral_setup},
+     {"bifourier-cpu", DeviceKind::cpu, bench_bifourier},
+     {"bifourier-cuda", DeviceKind::cuda, bench_bifourier},
      {"overhead-cpu", DeviceKind::cpu, bench_cpu_overhead},
      {"overhead-cuda", DeviceKind::cuda, bench_cuda_overhead},
      {"interfaces-cpu", DeviceKind::cpu, bench_interfaces},

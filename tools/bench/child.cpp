@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,7 +12,7 @@
 
 namespace taskrun {
 
-std::string output_of(std::vector<std::string> command) {
+std::string output_of(std::vector<std::string> command, double* peak_bytes) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (std::string& word : command) arguments.push_back(word.data());
@@ -30,9 +31,13 @@ std::string output_of(std::vector<std::string> command) {
   for (ssize_t length = 0; (length = read(ends[0], piece.data(), piece.size())) > 0;)
     output.append(piece.data(), length);
   close(ends[0]);
-  if (status == 0) waitpid(child, &status, 0);
+  rusage usage{};
+  if (status == 0) wait4(child, &status, 0, &usage);
+  if (peak_bytes != nullptr) *peak_bytes = 1024 * static_cast<double>(usage.ru_maxrss);
   if (status != 0) throw RunError("the timed command {} failed", command.front());
   return output;
 }
+
+std::filesystem::path build_tree() { return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path(); }
 
 }  // namespace taskrun

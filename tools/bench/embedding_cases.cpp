@@ -126,9 +126,8 @@ void compare_interfaces(Stepping stepping, const std::string& name, std::optiona
   std::vector<Contender> interfaces{{"the command", [&] { return through_command(stepping); }},
                                     {"C++", [&] { return through_cpp(stepping); }},
                                     {"C", [&] { return through_c(stepping); }}};
-  const fs::path tree = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
   for (const auto& [language, folder] : {std::pair("Fortran", "bin"), {"Python", "python"}}) {
-    if (const fs::path program = tree / folder / "bench-steps"; exists(program))
+    if (const fs::path program = build_tree() / folder / "bench-steps"; exists(program))
       interfaces.emplace_back(language,
                               [&, program] { return through_program({program}, stepping); });
     else

@@ -83,8 +83,12 @@ Action on_graph(CLI::App& app, const std::shared_ptr<Options>& options,
 Action define_run(CLI::App& app) {
   const auto options = std::make_shared<RunOptions>();
   add_planning_options(app, *options);
-  app.add_option("--output", options->output, "write the outputs as NetCDF-4")
-      ->type_name("FILE.nc");
+  app.add_option("--output", options->outputs, "write the outputs, or draw the first; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("FILE.nc|FILE.grib|FILE.png");
+  app.add_option("--draw-field", options->drawn_field, "the field that a .png shows; default: 1")
+      ->check(CLI::Range(1, 1'000'000'000).description(""))
+      ->type_name("N");
   app.add_option("--reference", options->reference, "compare the outputs; exit 1 if they differ")
       ->type_name("FILE");
   add_report_options(app, *options);
@@ -94,7 +98,7 @@ Action define_run(CLI::App& app) {
 Action define_plan(CLI::App& app) {
   const auto options = std::make_shared<RunOptions>();
   add_planning_options(app, *options);
-  app.add_option("--output", options->output, "save the plan, as .pb, .txtpb or .json")
+  app.add_option("--output", options->saved_plan, "save the plan, as .pb, .txtpb or .json")
       ->type_name("FILE");
   add_report_options(app, *options);
   return on_graph(app, options, plan_graph);

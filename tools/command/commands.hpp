@@ -12,7 +12,9 @@ namespace taskrun {
 enum ExitStatus { success = 0, failed_while_running = 1, bad_input = 2 };
 
 struct RunOptions : GraphOptions {
-  std::string output;
+  std::vector<std::string> outputs;
+  std::optional<std::int64_t> drawn_field;  // from 1
+  std::string saved_plan;
   std::string reference;
   std::vector<std::string> reports;
   std::string trace;

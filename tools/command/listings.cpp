@@ -18,9 +18,8 @@ namespace taskrun {
 namespace {
 
 std::string type_text(ValueType type, const Range& range) {
-  std::string text = type == ValueType::integer   ? "integer"
-                     : type == ValueType::boolean ? "boolean"
-                                                  : "real";
+  std::string text =
+      std::array{"real", "integer", "boolean", "grid", "truncation"}[static_cast<size_t>(type)];
   if (range.min == range.max) return fmt::format("{}, only {}", text, range.min);
   if (std::isfinite(range.min))
     text += fmt::format(" {} {}", range.excludes_min ? ">" : ">=", range.min);
@@ -77,7 +76,9 @@ void describe(const Graph& graph) {
     (parameter.constant_of == nullptr ? parameters : constants)
         .push_back({parameter.name, type_text(parameter.type, parameter.range),
                     "= " + parameter.default_text, parameter.unit,
-                    parameter.help + (renamed ? " (" + parameter.dataset + " in files)" : "")});
+                    parameter.help + (renamed ? (parameter.is_inferred() ? " (from " : " (") +
+                                                    parameter.dataset + " in files)"
+                                              : "")});
   }
   for (const Buffer& buffer : graph.buffers) {
     const std::vector<std::string> row{

@@ -95,11 +95,11 @@ ExitStatus predict(const RunOptions& options, bool explains) {
   std::vector<std::string> in_use = loaded.paths();
   std::optional<AtomicFile> saved;
   std::string content;
-  if (!options.output.empty()) {
-    refuse_overwriting(options.output, in_use);
-    in_use.push_back(options.output);
-    content = plan_text(job, format_of(options.output, "plan"));
-    saved.emplace(options.output);
+  if (!options.saved_plan.empty()) {
+    refuse_overwriting(options.saved_plan, in_use);
+    in_use.push_back(options.saved_plan);
+    content = plan_text(job, format_of(options.saved_plan, "plan"));
+    saved.emplace(options.saved_plan);
   }
   const ReportFiles reports(options.reports, options.trace, in_use);
 

@@ -1,13 +1,12 @@
 #include <algorithm>
 #include <ctime>
-#include <optional>
 
 #include "reports/report_files.hpp"
-#include "runtime/files/output.hpp"
 #include "runtime/loaded_graph.hpp"
 #include "runtime/soundness.hpp"
 #include "tools/command/commands.hpp"
 #include "tools/command/progress.hpp"
+#include "tools/command/results.hpp"
 
 namespace taskrun {
 namespace {
@@ -23,24 +22,8 @@ Clock::time_point process_start() {
   return Clock::now() - std::chrono::microseconds(std::clock() * 1'000'000 / CLOCKS_PER_SEC);
 }
 
-// What a run writes or compares of its outputs, checked before the run.
-struct Results {
-  Results(const RunOptions& options, const Problem& problem, std::vector<std::string>& in_use) {
-    if (!options.reference.empty())
-      in_use.push_back(reference.emplace(options.reference, problem).path());
-    if (!problem.recorded.empty() && options.output.empty())
-      throw InputError("--output-steps and --output-every need --output FILE");
-    refuse_overwriting(options.output, in_use);
-    in_use.push_back(options.output);
-    if (!options.output.empty()) output.emplace(options.output, problem);
-  }
-
-  std::optional<Reference> reference;
-  std::optional<OutputFile> output;
-};
-
-void execute(const LoadedGraph& loaded, const Results& results, Clock::time_point start,
-             Summary& summary) {
+void execute(const LoadedGraph& loaded, const Results& results, bool shows_outputs,
+             Clock::time_point start, Summary& summary) {
   ProgressLine progress;
   progress.show("starting the devices");
   StartedJob started(summary.job);
@@ -59,12 +42,10 @@ void execute(const LoadedGraph& loaded, const Results& results, Clock::time_poin
     progress.show("writing and comparing");
     if (!records) require_sound_outputs(execution);
   };
-  if (results.output)
-    results.output->write(execution, run);
-  else
-    run({});
+  results.write(execution, run);
   if (records) require_sound_outputs(execution);
-  if (results.reference) summary.comparisons = results.reference->compare(execution);
+  summary.comparisons = results.compare(execution);
+  if (shows_outputs) summary.outputs = view_outputs(execution);
   summary.output_seconds = seconds_since(ran);
 }
 
@@ -75,12 +56,12 @@ ExitStatus run_graph(const RunOptions& options) {
   const LoadedGraph loaded(options);
   const PlannedJob job = loaded.plan(loaded.job);
   std::vector<std::string> in_use = loaded.paths();
-  const Results results(options, job.problem, in_use);
+  const Results results(options, loaded, job.problem, in_use);
   const ReportFiles reports(options.reports, options.trace, in_use);
 
   Summary summary{job};
   if (!reports.empty()) summary.predicted = predicted_report(job.problem, job.platform, job.plan);
-  execute(loaded, results, start, summary);
+  execute(loaded, results, reports.has_page(), start, summary);
   job.learn_from(summary.report);
   summary.process_seconds = seconds_since(start);
   fmt::print("{}", summary_table(summary));

@@ -34,6 +34,7 @@ int taskrun_destroy(taskrun_job* job);
 
 int taskrun_option(taskrun_job* job, const char* name, const char* value);
 int taskrun_set(taskrun_job* job, const char* name, double value);
+int taskrun_set_text(taskrun_job* job, const char* name, const char* text);
 int taskrun_get(taskrun_job* job, const char* name, double* value);
 
 typedef struct {

@@ -55,7 +55,7 @@ struct Setting {
 using Settings = std::vector<Setting>;
 
 // A host's array, in host or GPU memory. For a buffer [level, column] it is either blocked,
-// {blocks, levels, nproma}, or plain, {levels, columns}.
+// {blocks, levels, nproma}, or plain, {levels, columns}. Whole fields are {fields, points}.
 struct Array {
   enum class Type { float32, float64, int32 };
 
@@ -96,7 +96,7 @@ enum class Intent { read, write, read_write };
 // Writes a graph step by step. docs/graphs.md explains each part.
 class GraphBuilder {
  public:
-  enum class Type { real, integer, boolean };
+  enum class Type { real, integer, boolean, grid, truncation };
 
   explicit GraphBuilder(const std::string& name);
   ~GraphBuilder();
@@ -154,6 +154,7 @@ struct BufferInfo {
   std::string unit;
   bool is_input;
   bool is_output;
+  bool is_fields = false;  // its arrays are never blocked
 };
 
 struct RunReport {
@@ -184,6 +185,8 @@ class Job {
 
   // A parameter. The plan stands unless sizes, loop counts or the tasks change.
   void set(const std::string& name, double value);
+  // The same as the command would get it, such as "O96" for a grid.
+  void set_text(const std::string& name, const std::string& text);
   [[nodiscard]] double get(const std::string& name);
   // The inputs and outputs, with the present parameters and arrays.
   [[nodiscard]] std::vector<BufferInfo> buffers();

@@ -8,15 +8,15 @@ from . import _core
 from ._text import Path, pairs_of, text_of
 
 Expression = float | str
-_KINDS = (float, int, bool)
+_KINDS = (float, int, bool, "grid", "truncation")
 
 
 class Graph:
     def __init__(self, name: str) -> None:
         self._builder = _core.GraphBuilder(name)
 
-    def parameter(self, name: str, default: Expression, kind: type = float) -> None:
-        """`kind` is float, int or bool."""
+    def parameter(self, name: str, default: Expression, kind: type | str = float) -> None:
+        """`kind` is float, int, bool, "grid" or "truncation"."""
         self._builder.parameter(name, text_of(default), _KINDS.index(kind))
 
     def dimension(self, name: str, size: Expression) -> None:

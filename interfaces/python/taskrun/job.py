@@ -23,6 +23,7 @@ class Buffer(NamedTuple):
     unit: str
     is_input: bool
     is_output: bool
+    is_fields: bool  # its arrays are never blocked
 
 
 class Job:
@@ -46,10 +47,13 @@ class Job:
         for name, value in options_of(options):
             self._job.option(name, value)
 
-    def set(self, **parameters: float) -> None:
+    def set(self, **parameters: float | str) -> None:
         """The plan stands unless sizes, loop counts or the tasks change."""
         for name, value in parameters.items():
-            self._job.set(name, float(value))
+            if isinstance(value, str):
+                self._job.set_text(name, value)
+            else:
+                self._job.set(name, float(value))
 
     def get(self, parameter: str) -> float:
         return self._job.get(parameter)
@@ -57,10 +61,8 @@ class Job:
     def buffers(self) -> dict[str, Buffer]:
         """The inputs and outputs, with the present parameters and arrays."""
         return {
-            name: Buffer(
-                name, tuple(axes), tuple(shape), np.dtype(_TYPES[kind]), unit, read, written
-            )
-            for name, axes, shape, kind, unit, read, written in self._job.buffers()
+            name: Buffer(name, tuple(axes), tuple(shape), np.dtype(_TYPES[kind]), *rest)
+            for name, axes, shape, kind, *rest in self._job.buffers()
         }
 
     def bind(self, buffer: str, array: object, *, resident: bool = False) -> None:
@@ -68,11 +70,11 @@ class Job:
         self._job.bind(buffer, array, resident)
 
     def allocate(self, nproma: int = 32, *, resident: bool = False) -> dict[str, NDArray[Any]]:
-        """Binds zeros to every input and output: blocked, or plain if there is one row."""
+        """Binds zeros to every input and output: blocked, or plain for one row or whole fields."""
         arrays = {}
         for name, buffer in self.buffers().items():
             shape = buffer.shape
-            if len(shape) > 1:
+            if len(shape) > 1 and not buffer.is_fields:
                 shape = (-(-shape[-1] // nproma), *shape[:-1], nproma)
             arrays[name] = np.zeros(shape, buffer.dtype)
         for name, array in arrays.items():

@@ -22,7 +22,7 @@ class Result(NamedTuple):
 
 def run(
     graph: Source,
-    parameters: Mapping[str, float] | None = None,
+    parameters: Mapping[str, float | str] | None = None,
     inputs: Mapping[str, ArrayLike] | None = None,
     **options: Value,
 ) -> Result:

@@ -1,4 +1,4 @@
-# What `taskrun bench` starts to time the other languages. It finds them in the build tree.
+# What `taskrun bench` starts to time the other languages and the peers that are libraries. It finds them in the build tree.
 if(TARGET taskrun::fortran)
   add_executable(bench-steps steps.f90)
   target_link_libraries(bench-steps PRIVATE taskrun::fortran)
@@ -7,8 +7,30 @@ endif()
 
 if(TASKRUN_PYTHON_MODULE)
   find_package(Python REQUIRED COMPONENTS Interpreter)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS steps.py)
-  file(READ steps.py script)
-  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/python/bench-steps
-    CONTENT "#!${Python_EXECUTABLE}\n${script}" FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  foreach(name steps harmonics)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name}.py)
+    file(READ ${name}.py script)
+    file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/python/bench-${name}
+      CONTENT "#!${Python_EXECUTABLE}\n${script}" FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  endforeach()
+endif()
+
+function(add_peer name source)
+  add_executable(bench-${name} ${source})
+  target_link_libraries(bench-${name} PRIVATE taskrun_internals ${ARGN})
+  taskrun_warnings(bench-${name})
+endfunction()
+
+find_path(ECTRANS_INCLUDE_DIR ectrans/transi.h)
+find_library(ECTRANS_LIBRARY transi_dp)
+if(TASKRUN_TESTS AND ECTRANS_INCLUDE_DIR AND ECTRANS_LIBRARY)
+  add_peer(ectrans ectrans.cpp ${ECTRANS_LIBRARY})
+  target_include_directories(bench-ectrans SYSTEM PRIVATE ${ECTRANS_INCLUDE_DIR})
+endif()
+pkg_check_modules(FFTW IMPORTED_TARGET QUIET fftw3)
+if(TASKRUN_TESTS AND FFTW_FOUND)
+  add_peer(fftw fftw.cpp PkgConfig::FFTW)
+endif()
+if(TASKRUN_TESTS AND TARGET CUDA::cufft)
+  add_peer(cufft cufft.cu CUDA::cufft)
 endif()

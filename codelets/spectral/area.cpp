@@ -1,0 +1,312 @@
+// The codelets of a limited area: its extension zone, the bi-Fourier transforms, and operators.
+#include <fmt/format.h>
+
+#include <numbers>
+
+#include "codelets/spectral/declarations.hpp"
+#include "codelets/spectral/ellipse.hpp"
+#include "codelets/spectral/extension.hpp"
+#include "codelets/spectral/lines.hpp"
+#include "devices/patterns/rows.hpp"
+#include "graphs/spectra.hpp"
+
+namespace taskrun::spectral {
+namespace {
+
+// The first arguments of each codelet.
+struct Area {
+  explicit Area(const Call& call)
+      : nx(static_cast<int>(call.arguments[0])), ny(static_cast<int>(call.arguments[1])) {}
+
+  int nx, ny;
+};
+
+struct Truncated : Area {
+  explicit Truncated(const Call& call)
+      : Area(call),
+        mmax(static_cast<int>(call.arguments[2])),
+        starts(ellipse_starts(mmax, static_cast<int>(call.arguments[3]))) {}
+
+  // Between the two passes, each wavenumber in x has a complex column of an even length.
+  [[nodiscard]] int column_reals() const { return (ny + 1) / 2 * 4; }
+  [[nodiscard]] std::int64_t halfway_reals() const {
+    return std::int64_t{mmax + 1} * column_reals();
+  }
+
+  [[nodiscard]] Lines rows() const {
+    Lines lines{{}, std::int64_t{nx} * ny, halfway_reals()};
+    for (int y = 0; y < ny; y += 2)
+      lines.pairs.push_back({nx, y * nx, std::min(y + 1, ny - 1) * nx, 2 * y, column_reals(), mmax,
+                             mmax, y + 1 == ny});
+    return lines;
+  }
+
+  [[nodiscard]] Lines columns() const {
+    Lines lines{{}, halfway_reals(), starts.back(), true};
+    for (int m = 0; m <= mmax; ++m) {
+      const int nmax = (starts[m + 1] - starts[m]) / 4 - 1;
+      lines.pairs.push_back(
+          {ny, m * column_reals(), m * column_reals() + 1, starts[m], 4, nmax, nmax, m == 0});
+    }
+    return lines;
+  }
+
+  int mmax;
+  std::vector<int> starts;
+};
+
+// The ports are the points, the coefficients and the scratch.
+template <class Real, Direction direction>
+class TransformKernel : public Kernel {
+ public:
+  explicit TransformKernel(const KernelSetup& setup)
+      : device_(setup.device),
+        area_(setup.call),
+        rows_(line_transform<Real>(device_, area_.rows(), setup.layouts[0].points)),
+        columns_(line_transform<Real>(device_, area_.columns(), setup.layouts[0].points)) {}
+
+  // With enough fields, each of a CPU's threads takes one through both passes in its cache.
+  void run(void* const* data, BlockRange fields, Stream stream) const override {
+    Real* const scratch = first_field<Real>(data[2], fields, std::int64_t{2} * area_.nx * area_.ny);
+    const auto both_passes = [&](BlockRange some, Real* halfway, const auto& pass) {
+      const LineData<Real> along_x{
+          first_field<Real>(data[0], some, std::int64_t{area_.nx} * area_.ny), halfway,
+          some.size()};
+      const LineData<Real> along_y{halfway, first_field<Real>(data[1], some, area_.starts.back()),
+                                   some.size()};
+      if (direction == Direction::direct) pass(*rows_, along_x);
+      pass(*columns_, along_y);
+      if (direction == Direction::inverse) pass(*rows_, along_x);
+    };
+    const int threads = device_.info().threads;
+    if (device_.info().kind != DeviceKind::cpu ||
+        (fields.size() % threads != 0 && fields.size() < 4 * std::int64_t{threads}))
+      return both_passes(fields, scratch, [&](const auto& lines, const auto& own) {
+        lines.run(direction, own, stream);
+      });
+    device_.share_out(fields.size(), [&](std::int64_t index, int thread) {
+      both_passes(
+          {fields.first + index, fields.first + index + 1},
+          scratch + thread * area_.halfway_reals(),
+          [&](const auto& lines, const auto& own) { lines.run_on_thread(thread, direction, own); });
+    });
+  }
+
+ private:
+  Device& device_;
+  Truncated area_;
+  std::shared_ptr<LineTransform<Real>> rows_, columns_;
+};
+
+template <class Real>
+using InverseKernel = TransformKernel<Real, Direction::inverse>;
+template <class Real>
+using DirectKernel = TransformKernel<Real, Direction::direct>;
+
+template <class Real>
+class ExtensionKernel : public Kernel {
+ public:
+  explicit ExtensionKernel(const KernelSetup& setup)
+      : area_(setup.call),
+        ux_(static_cast<int>(setup.call.arguments[2])),
+        uy_(static_cast<int>(setup.call.arguments[3])),
+        run_(setup.device) {}
+
+  void run(void* const* data, BlockRange fields, Stream stream) const override {
+    using Kind = typename Sweep<Real>::Kind;
+    const int nx = area_.nx;
+    const int ny = area_.ny;
+    const Plane<Real> inner{static_cast<Real*>(data[0]), ux_, uy_};
+    const Plane<Real> whole{static_cast<Real*>(data[1]), nx, ny};
+    const Plane<Real> scratch{static_cast<Real*>(data[2]), nx, ny};
+    const Real beta =
+        static_cast<Real>(nx - ux_ + 1) / static_cast<Real>(nx - ux_ + 2);  // in y too
+    const auto sweep = [&](const Sweep<Real>& body) {
+      if (body.columns > 0) run_(body, fields, stream);
+    };
+    const auto smooth = [&](int first_row, int rows, int first_column, int columns) {
+      sweep({Kind::smooth, first_row, rows, first_column, columns, whole, scratch});
+      sweep({Kind::copy, first_row, rows, first_column, columns, scratch, whole});
+    };
+    sweep({Kind::copy, 0, uy_, 0, ux_, inner, whole});
+    sweep({Kind::bridge_x, 0, uy_, ux_, nx - ux_, whole, whole, beta});
+    sweep({Kind::bridge_y, uy_, ny - uy_, 0, nx, whole, whole, beta});
+    for (int k = 0; 2 * k < std::max(nx - ux_, ny - uy_); ++k) {
+      smooth(0, ny, ux_ + k, nx - ux_ - 2 * k);
+      smooth(uy_ + k, ny - uy_ - 2 * k, 0, nx);
+    }
+  }
+
+ private:
+  Area area_;
+  int ux_, uy_;
+  RowsRunner<Sweep<Real>> run_;
+};
+
+template <class Real, template <class> class Body>
+class EllipseKernel : public Kernel {
+ public:
+  explicit EllipseKernel(const KernelSetup& setup)
+      : tables_(setup.device), run_(setup.device), ports_(setup.layouts.size()) {
+    const Truncated area(setup.call);
+    body_.rows = area.mmax + 1;
+    body_.starts = tables_.add(area.starts);
+    body_.x_step = static_cast<Real>(2 * std::numbers::pi / (area.nx * setup.call.arguments[4]));
+    body_.y_step = static_cast<Real>(2 * std::numbers::pi / (area.ny * setup.call.arguments[5]));
+  }
+
+  void run(void* const* data, BlockRange fields, Stream stream) const override {
+    Body<Real> body = body_;
+    for (size_t port = 0; port < ports_; ++port) body.ports[port] = static_cast<Real*>(data[port]);
+    run_(body, fields, stream);
+  }
+
+ private:
+  Tables tables_;
+  RowsRunner<Body<Real>> run_;
+  size_t ports_;
+  Body<Real> body_{};
+};
+
+template <template <class> class Body>
+struct OnEllipse {
+  template <class Real>
+  using Kernel = EllipseKernel<Real, Body>;
+};
+
+std::string validate_ellipse(const Call& call, size_t port) {
+  for (const int axis : {0, 1})
+    if (const auto most = static_cast<int>(call.arguments[axis] - 1) / 2;
+        call.arguments[2 + axis] > most)
+      return fmt::format("the grid is too coarse for {} = {}: {} = {} holds up to {}",
+                         axis == 0 ? "mmax" : "nmax", call.arguments[2 + axis],
+                         axis == 0 ? "nx" : "ny", call.arguments[axis], most);
+  return require_size(call, port, Truncated(call).starts.back(), "coefficients",
+                      "ellipse(mmax, nmax)");
+}
+
+std::string validate_transform(const Call& call) {
+  const Truncated area(call);
+  std::string fault = validate_ellipse(call, 1);
+  if (fault.empty())
+    fault = require_size(call, 0, std::int64_t{area.nx} * area.ny, "grid points", "nx * ny");
+  return fault;
+}
+
+std::string validate_extension(const Call& call) {
+  const std::span<const double> sizes = call.arguments;
+  if (sizes[2] > sizes[0] || sizes[3] > sizes[1])
+    return fmt::format("the inner area of {} x {} points is larger than the whole, of {} x {}",
+                       sizes[2], sizes[3], sizes[0], sizes[1]);
+  const std::string fault = require_size(call, 0, static_cast<std::int64_t>(sizes[2] * sizes[3]),
+                                         "inner points", "nx_inner * ny_inner");
+  return fault.empty() ? require_size(call, 1, static_cast<std::int64_t>(sizes[0] * sizes[1]),
+                                      "grid points", "nx * ny")
+                       : fault;
+}
+
+std::vector<Parameter> parameters_with(const std::vector<Parameter>& own) {
+  constexpr Range length{.min = 2, .max = Grid::longest_row};
+  std::vector<Parameter> all{
+      {"nx", {}, "points in x, with the extension zone", ValueType::integer, length},
+      {"ny", {}, "the same in y", ValueType::integer, length}};
+  all.insert(all.end(), own.begin(), own.end());
+  return all;
+}
+
+std::vector<Parameter> truncated_with(std::vector<Parameter> own) {
+  constexpr Range wavenumber{.min = 0, .max = most_truncation};
+  own.insert(own.begin(),
+             {{"mmax", {}, "the highest wavenumber in x", ValueType::integer, wavenumber},
+              {"nmax", {}, "the same in y", ValueType::integer, wavenumber}});
+  return parameters_with(own);
+}
+
+Port points(const std::string& name, Access access) {
+  return fields_port(name, access, {"y", "x"}, "grid-point values");
+}
+Port waves(const std::string& name, Access access) {
+  return fields_port(name, access, {"coefficient"}, "bi-Fourier coefficients");
+}
+
+Port scratch(std::vector<std::string> dimensions) {
+  Port port = fields_port("scratch", Access::write, std::move(dimensions), "");
+  port.is_scratch = true;
+  return port;
+}
+
+template <Direction direction, template <class> class KernelOf>
+void add_transform(Catalog& catalog) {
+  constexpr bool is_inverse = direction == Direction::inverse;
+  add(catalog, {.name = is_inverse ? "bifourier-inverse" : "bifourier-direct",
+                .description =
+                    is_inverse ? "bi-Fourier coefficients to grid points"
+                               : "grid points to bi-Fourier coefficients, truncated to an ellipse",
+                .ports = {points("grid", is_inverse ? Access::write : Access::read),
+                          waves("spec", is_inverse ? Access::read : Access::write),
+                          scratch({"component", "y", "x"})},
+                .parameters = truncated_with({}),
+                .fixed_sizes = {{"component", "", 2}},
+                .cost =
+                    [](const Call& call, Cost& cost) {
+                      const Truncated area(call);
+                      cost.flops = static_cast<double>(call.extents[0].points) *
+                                   (area.rows().flops() + area.columns().flops());
+                      cost.bytes -=
+                          static_cast<double>(call.extents[2].rows * call.extents[2].points *
+                                              element_bytes(ElementType::real, call.precision)) /
+                          2;
+                    },
+                .validate = validate_transform,
+                .implementations = slowed<KernelOf>(1.2, 2)});
+}
+
+template <template <class> class Body>
+void add_operator(Catalog& catalog, const std::string& name, const std::string& description,
+                  std::vector<Port> ports) {
+  add(catalog, {.name = name,
+                .description = description,
+                .ports = std::move(ports),
+                .parameters = truncated_with(
+                    {{"dx", {}, "the spacing in x, in metres", ValueType::real, above_zero},
+                     {"dy", {}, "the same in y", ValueType::real, above_zero}}),
+                .fixed_sizes = {{"component", "", 2}},
+                .validate = [](const Call& call) { return validate_ellipse(call, 0); },
+                .implementations = on_cpu_and_cuda<OnEllipse<Body>::template Kernel>()});
+}
+
+std::vector<Port> wind_ports(Access wind, Access others) {
+  return {waves("u_spec", wind), waves("v_spec", wind), waves("vor", others), waves("div", others),
+          fields_port("mean_wind", others, {"component"}, "the means of u and v")};
+}
+
+}  // namespace
+
+void add_area_codelets(Catalog& catalog) {
+  constexpr Range inner{.min = 2};
+  add(catalog,
+      {.name = "bifourier-extend",
+       .description = "makes a field periodic, by filling the extension zone",
+       .ports = {fields_port("inner", Access::read, {"y_inner", "x_inner"}, "the physical domain"),
+                 points("extended", Access::write), scratch({"y", "x"})},
+       .parameters =
+           parameters_with({{"nx_inner", {}, "points in x, without it", ValueType::integer, inner},
+                            {"ny_inner", {}, "the same in y", ValueType::integer, inner}}),
+       .validate = validate_extension,
+       .implementations = on_cpu_and_cuda<ExtensionKernel>()});
+  add_transform<Direction::inverse, InverseKernel>(catalog);
+  add_transform<Direction::direct, DirectKernel>(catalog);
+  add_operator<AreaGradient>(catalog, "bifourier-gradient", "the derivatives in x and y",
+                             {waves("spec", Access::read), waves("spec_dx", Access::write),
+                              waves("spec_dy", Access::write)});
+  add_operator<AreaLaplacian>(catalog, "bifourier-laplacian", "y = the Laplacian of x",
+                              {waves("x", Access::read), waves("y", Access::write)});
+  add_operator<AreaVorticity>(catalog, "bifourier-from-wind",
+                              "wind to vorticity, divergence and the mean wind",
+                              wind_ports(Access::read, Access::write));
+  add_operator<AreaWind>(catalog, "bifourier-to-wind",
+                         "vorticity, divergence and the mean wind to wind",
+                         wind_ports(Access::write, Access::read));
+}
+
+}  // namespace taskrun::spectral

@@ -1,0 +1,39 @@
+// What the declarations of the spectral codelets share.
+#pragma once
+
+#include "devices/device.hpp"
+
+namespace taskrun::spectral {
+
+void add_sphere_stages(Catalog& catalog);
+void add_sphere_operators(Catalog& catalog);
+void add_area_codelets(Catalog& catalog);
+void add_standard_cases(Catalog& catalog);
+
+// With one array of these dimensions for each field.
+Port fields_port(std::string name, Access access, std::vector<std::string> dimensions,
+                 std::string description);
+
+Parameter grid_parameter();
+Parameter truncation_parameter();
+Parameter radius_parameter();
+
+// What is wrong if a port's fields have another size than that of the expression, or nothing.
+std::string require_size(const Call& call, size_t port, std::int64_t size, std::string_view what,
+                         std::string_view expression);
+
+template <class Real>
+Real* first_field(void* data, BlockRange fields, std::int64_t reals) {
+  return static_cast<Real*>(data) + fields.first * reals;
+}
+
+// With factors on the first estimates, which come from the roofline.
+template <template <class Real> class KernelOf>
+std::vector<Implementation> slowed(double on_cpu, double on_cuda) {
+  std::vector<Implementation> both = on_cpu_and_cuda<KernelOf>();
+  both.front().cost_factor = on_cpu;
+  both.back().cost_factor = on_cuda;
+  return both;
+}
+
+}  // namespace taskrun::spectral

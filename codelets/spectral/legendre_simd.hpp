@@ -1,0 +1,356 @@
+// One order of the Legendre stage on a CPU, as products of a panel of the recurrence with the
+// fields. Only for files compiled once per instruction set.
+//
+// A quad holds the real and imaginary parts of one field's even sum, and then of its odd sum. Both
+// are sums over the same q, so one broadcast serves all four.
+#pragma once
+
+#include "codelets/spectral/cpu_legendre.hpp"
+#include "codelets/spectral/quads.hpp"
+
+namespace taskrun::spectral {
+
+template <Isa isa, class Real>
+class SimdLegendre : Quads<isa, Real> {
+ public:
+  explicit SimdLegendre(const LegendreWork<Real>& work)
+      : work_(work),
+        steps_((work.degrees + 1) / 2),
+        pitch_(steps_ + rows_for(1)),
+        fields_(static_cast<int>(work.data.fields)),
+        bands_((work.row_count + band_rows - 1) / band_rows),
+        by_step_(static_cast<Number*>(work.room)),
+        by_row_(by_step_ + pitch_ * numbers()),
+        factors_(reinterpret_cast<Quad*>(by_row_ + panel_rows * numbers())) {
+    for (std::ptrdiff_t l = 0; l < steps_; ++l) {
+      const auto [a, b, upper, lower, odd] = work.steps[l];
+      factors_[2 * l] = Quad{Real(upper), Real(upper), Real(odd), Real(odd)};
+      factors_[2 * l + 1] = Quad{Real(lower), Real(lower), 0, 0};
+    }
+  }
+
+  void inverse() {
+    constexpr int chunk = 96;  // steps in a panel, which shares the first cache with a strip's
+    alignas(64) Real panel[chunk * band_rows];
+    take_spectra();
+    for (int band = 0; band < bands_; ++band) {
+      const int first_row = band * band_rows;
+      if (!is_stored_in(first_row, band_rows)) continue;
+      const int start = least(work_.starting_steps[band], steps_);
+      BandStart state = work_.starts[band];
+      if (band + 1 < bands_) prefetch_start(band + 1);
+      for (int first = start; first == start || first < steps_; first += chunk) {
+        const int depth = least(chunk, steps_ - first);
+        const bool is_last = first + depth == steps_;
+        recur<band_rows>(state, band, first, depth, panel);
+        for_each_strip([&](const Strip& strip, auto width) {
+          constexpr int rows = rows_for(width.size);
+          Number* const sums = by_row_ + strip.first * band_rows;
+          if (is_last) prefetch_waves(strip, first_row, band_rows);
+          for (std::ptrdiff_t row = 0; row < band_rows; row += rows)
+            multiply<rows, width.size, 1, band_rows>(
+                panel + row, by_step_ + strip.first * pitch_ + first * width.size, depth,
+                sums + row * width.size, first > start);
+          if (is_last) give_waves(strip, first_row, sums);
+        });
+      }
+    }
+  }
+
+  void direct() {
+    constexpr int chunk = 32;
+    alignas(64) Real panel[chunk * panel_rows];
+    std::memset(by_step_, 0, pitch_ * numbers() * sizeof(Number));
+    int first_band = 0;
+    while (first_band < bands_ && work_.starting_steps[first_band] >= steps_) ++first_band;
+    for (int end_band = bands_; end_band > first_band; end_band -= panel_bands) {
+      const int band = end_band - least(panel_bands, end_band - first_band);
+      const int count = end_band - band;
+      BandStart states[panel_bands];
+      int start = steps_;
+      for (int i = 0; i < count; ++i) {
+        states[i] = work_.starts[band + i];
+        start = least(start, work_.starting_steps[band + i]);
+      }
+      for (int i = band - 1; i >= first_band && i >= band - panel_bands; --i) prefetch_start(i);
+      for (int first = start; first < steps_; first += chunk) {
+        const int steps = least(chunk, steps_ - first);
+        int idle = 0;  // the bands nearest to the pole, which have not started
+        while (work_.starting_steps[band + idle] >= first + steps) ++idle;
+        for (int i = idle; i < count; ++i)
+          fill_band(states[i], band + i, first, steps, panel + i * band_rows);
+        for_each_strip([&](const Strip& strip, auto width) {
+          constexpr int rows = rows_for(width.size);
+          Number* const waves = by_row_ + strip.first * panel_rows;
+          if (first == start) take_waves(strip, band * band_rows, count * band_rows, waves);
+          for (std::ptrdiff_t l = 0; l < steps; l += rows) {
+            if (first == start)
+              prefetch_next_waves(strip, band, count, static_cast<int>(l), rows, steps);
+            multiply<rows, width.size, panel_rows, 1>(
+                panel + l * panel_rows + idle * band_rows, waves + idle * band_rows * width.size,
+                (count - idle) * band_rows,
+                by_step_ + strip.first * pitch_ + (first + l) * width.size, true);
+          }
+        });
+      }
+    }
+    give_spectra();
+  }
+
+ private:
+  using Base = Quads<isa, Real>;
+  using Base::in_a_number, Base::load, Base::store, Base::part;
+  using Quad = typename Base::Quad;
+  using Number = typename Base::Number;
+
+  static constexpr int panel_bands = panel_rows / band_rows;
+  static constexpr int widest_strip = isa == Isa::portable ? 1 : 3;
+
+  // Fields that go through the products together, in a few SIMD numbers.
+  struct Strip {
+    std::ptrdiff_t first;  // number
+    int width;
+    int first_field, fields;
+  };
+
+  template <int value>
+  struct Width {
+    static constexpr int size = value;
+  };
+
+  // As many sums as the registers hold.
+  static constexpr int rows_for(int width) {
+    return isa == Isa::avx512 || (width == 1 && isa == Isa::avx2) ? 8 : 4;
+  }
+
+  static TASKRUN_INLINE int least(int a, int b) { return a < b ? a : b; }
+  [[nodiscard]] std::ptrdiff_t numbers() const { return (fields_ + in_a_number - 1) / in_a_number; }
+
+  [[nodiscard]] Strip strip_at(std::ptrdiff_t number) const {
+    const auto left = static_cast<int>(numbers() - number);
+    const int width = least(left == 4 ? 2 : left, widest_strip);
+    const auto field = static_cast<int>(number * in_a_number);
+    return {number, width, field, least(width * in_a_number, fields_ - field)};
+  }
+
+  template <class Visit>
+  TASKRUN_INLINE void for_each_strip(const Visit& visit) const {
+    for (Strip strip = strip_at(0); strip.width > 0; strip = strip_at(strip.first + strip.width)) {
+      if (strip.width == 1)
+        visit(strip, Width<1>());
+      else if (strip.width == 2)
+        visit(strip, Width<2>());
+      else
+        visit(strip, Width<3>());
+    }
+  }
+
+  // sums[row][column] gains the sum over k of panel[row, k] numbers[k][column].
+  template <int rows, int width, int row_stride, int depth_stride>
+  static TASKRUN_INLINE void multiply(const Real* panel, const Number* numbers, int depth,
+                                      Number* sums, bool adds) {
+    Number tile[rows * width];
+    TASKRUN_UNROLL
+    for (int i = 0; i < rows * width; ++i) tile[i] = adds ? sums[i] : Number{};
+#pragma GCC unroll 2
+    for (int k = 0; k < depth; ++k, panel += depth_stride, numbers += width) {
+      TASKRUN_UNROLL
+      for (int i = 0; i < rows * width; ++i)
+        tile[i] += numbers[i % width] * panel[i / width * row_stride];
+    }
+    TASKRUN_UNROLL
+    for (int i = 0; i < rows * width; ++i) sums[i] = tile[i];
+  }
+
+  template <int pitch>
+  TASKRUN_INLINE void recur(BandStart& state, int band, int first, int count, Real* panel) const {
+    constexpr int lanes = lanes_of<double>(isa);
+    constexpr int parts = band_rows / lanes;
+    using Doubles = typename VectorOf<double, lanes>::Type;
+    using Reals = typename VectorOf<Real, lanes>::Type;
+    Doubles x[parts], before[parts], at[parts];
+    TASKRUN_UNROLL
+    for (std::ptrdiff_t i = 0; i < parts; ++i) {
+      std::memcpy(&x[i], work_.squared_sines + std::ptrdiff_t{band} * band_rows + i * lanes,
+                  sizeof(Doubles));
+      before[i] = reinterpret_cast<Doubles*>(state.before)[i];
+      at[i] = reinterpret_cast<Doubles*>(state.at)[i];
+    }
+    const RecurrenceStep* step = work_.steps + first;
+#pragma GCC unroll 2
+    for (const RecurrenceStep* const end = step + count; step < end; ++step, panel += pitch) {
+      const double a = step->a;
+      const double b = step->b;
+      TASKRUN_UNROLL
+      for (int i = 0; i < parts; ++i) {
+        reinterpret_cast<Reals*>(panel)[i] = __builtin_convertvector(at[i], Reals);
+        const Doubles next = (x[i] * a + b) * at[i] - before[i];
+        before[i] = at[i];
+        at[i] = next;
+      }
+    }
+    TASKRUN_UNROLL
+    for (int i = 0; i < parts; ++i) {
+      reinterpret_cast<Doubles*>(state.before)[i] = before[i];
+      reinterpret_cast<Doubles*>(state.at)[i] = at[i];
+    }
+  }
+
+  // With zeros before the band starts, and after the last step up to a whole product.
+  void fill_band(BandStart& state, int band, int first, int count, Real* panel) const {
+    const int start = work_.starting_steps[band] - first;
+    const int idle = start < 0 ? 0 : least(start, count);
+    const auto clear = [panel](std::ptrdiff_t l) {
+      std::memset(panel + l * panel_rows, 0, band_rows * sizeof(Real));
+    };
+    for (int l = 0; l < idle; ++l) clear(l);
+    recur<panel_rows>(state, band, first + idle, count - idle,
+                      panel + std::ptrdiff_t{idle} * panel_rows);
+    for (int l = count; l % 8 != 0; ++l) clear(l);
+  }
+
+  [[nodiscard]] bool is_stored_in(int first_row, int rows) const {
+    for (int row = first_row; row < least(first_row + rows, work_.row_count);
+         row += FourierLayout::interleaved_rows)
+      if (work_.m <= work_.rows[row].stored) return true;
+    return false;
+  }
+
+  [[nodiscard]] TASKRUN_INLINE Real* waves_of(const Strip& strip, int row) const {
+    const FourierRow& place = work_.rows[row];
+    return work_.data.waves + strip.first_field * work_.field_waves + place.start +
+           std::ptrdiff_t{work_.m} * place.stride;
+  }
+
+  void prefetch_start(int band) const {
+    for (size_t at = 0; at < sizeof(BandStart); at += 64)
+      __builtin_prefetch(reinterpret_cast<const char*>(work_.starts + band) + at);
+  }
+
+  TASKRUN_INLINE void prefetch_waves(const Strip& strip, int first_row, int rows) const {
+    constexpr int rows_in_a_line = 64 / sizeof(Quad);
+    for (int row = first_row; row < least(first_row + rows, work_.row_count);
+         row += rows_in_a_line) {
+      if (work_.m > work_.rows[row].stored) continue;
+      const Real* const waves = waves_of(strip, row);
+      for (int field = 0; field < strip.fields; ++field)
+        __builtin_prefetch(waves + field * work_.field_waves, 0, 2);
+    }
+  }
+
+  // The part that falls to these steps, of what the next strip or else the next panel takes.
+  TASKRUN_INLINE void prefetch_next_waves(const Strip& strip, int band, int bands, int l, int rows,
+                                          int steps) const {
+    Strip next = strip_at(strip.first + strip.width);
+    if (next.width == 0) {
+      next = strip_at(0);
+      bands = least(panel_bands, band);
+      band -= bands;
+    }
+    const int share = l + rows >= steps ? panel_rows : 2 * rows;
+    prefetch_waves(next, band * band_rows + 2 * l, least(share, bands * band_rows - 2 * l));
+  }
+
+  void give_waves(const Strip& strip, int first_row, Number* sums) const {
+    const std::ptrdiff_t field_waves = work_.field_waves;
+    for (int row = first_row; row < least(first_row + band_rows, work_.row_count);
+         ++row, sums += strip.width) {
+      if (work_.m > work_.rows[row].stored) continue;
+      const auto factor = static_cast<Real>(work_.factors[row]);
+      const auto odd = static_cast<Real>(work_.factors[row] * work_.sines[row]);
+      const Quad own{factor, factor, -odd, -odd};
+      const Quad other{odd, odd, factor, factor};
+      Real* const waves = waves_of(strip, row);
+      for (int field = 0; field < strip.fields; ++field) {
+        const Quad sum = part(*sums, field);
+        store(waves + field * field_waves, sum * own + Base::swap_halves(sum) * other);
+      }
+    }
+  }
+
+  void take_waves(const Strip& strip, int first_row, int rows, Number* to) const {
+    const std::ptrdiff_t field_waves = work_.field_waves;
+    for (int row = first_row; row < first_row + rows; ++row, to += strip.width) {
+      int field = 0;
+      if (row < work_.row_count && work_.m <= work_.rows[row].cutoff) {
+        const auto factor = static_cast<Real>(work_.factors[row]);
+        const auto odd = static_cast<Real>(work_.factors[row] * work_.sines[row]);
+        const Quad factors{factor, factor, odd, odd};
+        const Real* const waves = waves_of(strip, row);
+        for (; field < strip.fields; ++field) {
+          const Quad wave = load(waves + field * field_waves);
+          part(*to, field) = (wave * Quad{1, 1, -1, -1} + Base::swap_halves(wave)) * factors;
+        }
+      }
+      for (; field < strip.width * in_a_number; ++field) part(*to, field) = Quad{};
+    }
+  }
+
+  // Calls visit(the field's spectrum or null, its first quad by step, the quads from step to step).
+  template <class Visit>
+  TASKRUN_INLINE void for_each_field(const Visit& visit) const {
+    for (Strip strip = strip_at(0); strip.width > 0; strip = strip_at(strip.first + strip.width))
+      for (int field = 0; field < strip.width * in_a_number; ++field)
+        visit(field < strip.fields
+                  ? work_.data.spectra + (strip.first_field + field) * work_.field_coefficients
+                  : nullptr,
+              &part(by_step_[strip.first * pitch_], field),
+              std::ptrdiff_t{strip.width} * in_a_number);
+  }
+
+  void take_spectra() const {
+    const std::ptrdiff_t steps = steps_;
+    const std::ptrdiff_t whole = work_.degrees / 2;  // steps with both their degrees
+    const std::ptrdiff_t next_field = work_.field_coefficients;
+    const Quad* const factors = factors_;
+    for_each_field([&](const Real* spectrum, Quad* to, std::ptrdiff_t stride) {
+      Quad from_above{};
+      for (std::ptrdiff_t l = steps - 1; l >= 0; --l) {
+        Quad own{};
+        if (spectrum != nullptr) {
+          __builtin_prefetch(spectrum + next_field + quad * (steps - 1 - l), 0, 2);
+          own = l < whole ? load(spectrum + quad * l)
+                          : Quad{spectrum[quad * l], spectrum[quad * l + 1], 0, 0};
+        }
+        to[l * stride] = own * factors[2 * l] + from_above;
+        from_above = own * factors[2 * l + 1];
+      }
+    });
+  }
+
+  void give_spectra() const {
+    const std::ptrdiff_t steps = steps_;
+    const std::ptrdiff_t whole = work_.degrees / 2;
+    const std::ptrdiff_t next_field = work_.field_coefficients;
+    const Quad* const factors = factors_;
+    for_each_field([&](Real* spectrum, const Quad* from, std::ptrdiff_t stride) {
+      Quad below{};
+      for (std::ptrdiff_t l = 0; spectrum != nullptr && l < steps; ++l) {
+        __builtin_prefetch(spectrum + next_field + quad * l, 1, 2);
+        const Quad own = from[l * stride] * factors[2 * l] + below * factors[2 * l + 1];
+        below = from[l * stride];
+        if (l < whole)
+          store(spectrum + quad * l, own);
+        else
+          std::memcpy(spectrum + quad * l, &own, sizeof own / 2);
+      }
+    });
+  }
+
+  const LegendreWork<Real>& work_;
+  int steps_;
+  std::ptrdiff_t pitch_;  // steps that each strip has room for
+  int fields_;
+  int bands_;
+  Number* by_step_;  // both are by strip, step or row, and number
+  Number* by_row_;
+  Quad* factors_;  // by step: upper and odd, and lower
+};
+
+template <Isa isa, class Real>
+void transform_order_on_cpu(const LegendreWork<Real>& work) {
+  SimdLegendre<isa, Real> order(work);
+  work.direction == Direction::inverse ? order.inverse() : order.direct();
+}
+
+}  // namespace taskrun::spectral

@@ -1,0 +1,205 @@
+// The Legendre and Fourier stages of the transforms on the sphere, and the eastward derivative
+// between them.
+#include <fmt/format.h>
+
+#include "codelets/spectral/declarations.hpp"
+#include "codelets/spectral/harmonics.hpp"
+#include "codelets/spectral/legendre.hpp"
+#include "devices/patterns/rows.hpp"
+
+namespace taskrun::spectral {
+namespace {
+
+// Each codelet's first port has the Fourier coefficients.
+enum Argument { grid_argument, truncation_argument, own_argument };
+
+Grid grid_of(const Call& call) { return Grid(call.arguments[grid_argument]); }
+int truncation_of(const Call& call) {
+  return static_cast<int>(call.arguments[truncation_argument]);
+}
+double fields_of(const Call& call) { return static_cast<double>(call.extents[0].points); }
+
+Lines lines_of(const Call& call) {
+  const Grid grid = grid_of(call);
+  const FourierLayout layout(grid, truncation_of(call));
+  Lines lines{{}, grid.points(), layout.reals};
+  int start = 0;
+  for (const int length : grid.lengths()) {
+    const FourierRow& row = layout.rows[lines.pairs.size()];
+    lines.pairs.push_back({length, start, static_cast<int>(lines.field_points) - start - length,
+                           row.start, row.stride, row.cutoff, row.stored});
+    start += length;
+  }
+  return lines;
+}
+
+template <class Real, Direction direction>
+class FourierKernel : public Kernel {
+ public:
+  explicit FourierKernel(const KernelSetup& setup)
+      : waves_(setup.layouts[0].rows),
+        points_(setup.layouts[1].rows),
+        transform_(
+            setup.device.shared(fmt::format("rows {} {} {}", fmt::join(setup.call.arguments, " "),
+                                            fields_of(setup.call), sizeof(Real)),
+                                [&] {
+                                  return line_transform<Real>(setup.device, lines_of(setup.call),
+                                                              setup.layouts[0].points);
+                                })) {}
+
+  void run(void* const* data, BlockRange fields, Stream stream) const override {
+    transform_->run(direction,
+                    {first_field<Real>(data[1], fields, points_),
+                     first_field<Real>(data[0], fields, waves_), fields.size()},
+                    stream);
+  }
+
+ private:
+  std::int64_t waves_, points_;
+  std::shared_ptr<LineTransform<Real>> transform_;
+};
+
+template <class Real, Direction direction>
+class LegendreKernel : public Kernel {
+ public:
+  explicit LegendreKernel(const KernelSetup& setup)
+      : waves_(setup.layouts[0].rows),
+        coefficients_(setup.layouts[1].rows),
+        transform_(legendre_transform<Real>(
+            setup.device,
+            {grid_of(setup.call), truncation_of(setup.call), truncation_with(coefficients_).value(),
+             setup.call.arguments[own_argument] != 0},
+            direction)) {}
+
+  void run(void* const* data, BlockRange fields, Stream stream) const override {
+    transform_->run({first_field<Real>(data[1], fields, coefficients_),
+                     first_field<Real>(data[0], fields, waves_), fields.size()},
+                    stream);
+  }
+
+ private:
+  std::int64_t waves_, coefficients_;
+  std::unique_ptr<LegendreTransform<Real>> transform_;
+};
+
+template <class Real>
+using InverseFourier = FourierKernel<Real, Direction::inverse>;
+template <class Real>
+using DirectFourier = FourierKernel<Real, Direction::direct>;
+template <class Real>
+using InverseLegendre = LegendreKernel<Real, Direction::inverse>;
+template <class Real>
+using DirectLegendre = LegendreKernel<Real, Direction::direct>;
+
+template <class Real>
+class EastwardKernel : public Kernel {
+ public:
+  explicit EastwardKernel(const KernelSetup& setup) : tables_(setup.device), run_(setup.device) {
+    const Grid grid = grid_of(setup.call);
+    const FourierLayout layout(grid, truncation_of(setup.call));
+    std::vector<Real> factors;
+    for (const Latitude& latitude : grid.latitudes())
+      factors.push_back(
+          static_cast<Real>(1 / (setup.call.arguments[own_argument] * latitude.cosine)));
+    body_ = {grid.rows(), tables_.add(layout.rows), tables_.add(factors), layout.reals, nullptr,
+             nullptr};
+  }
+
+  void run(void* const* data, BlockRange fields, Stream stream) const override {
+    Eastward<Real> body = body_;
+    body.from = static_cast<Real*>(data[0]);
+    body.to = static_cast<Real*>(data[1]);
+    run_(body, fields, stream);
+  }
+
+ private:
+  Tables tables_;
+  RowsRunner<Eastward<Real>> run_;
+  Eastward<Real> body_{};
+};
+
+std::string validate_waves(const Call& call) {
+  const Grid grid = grid_of(call);
+  const int truncation = truncation_of(call);
+  if (truncation > grid.highest_truncation())
+    return fmt::format(
+        "the grid {} is too coarse for T{}: it holds up to T{}. Choose a grid such as O{}, or "
+        "lower the truncation, as with --set truncation={}",
+        grid.name(), truncation, grid.highest_truncation(),
+        std::min(truncation + 1, Grid::most_rows), grid.usual_truncation());
+  return require_size(call, 0, FourierLayout(grid, truncation).reals, "Fourier coefficients",
+                      "waves(grid, truncation)");
+}
+
+std::string validate_fourier(const Call& call) {
+  const std::string fault = validate_waves(call);
+  return fault.empty()
+             ? require_size(call, 1, grid_of(call).points(), "grid points", "points(grid)")
+             : fault;
+}
+
+// The spectral fields may have any truncation. Degrees that they lack, or have beyond the task's,
+// are zero.
+std::string validate_legendre(const Call& call) {
+  std::string fault = validate_waves(call);
+  if (!fault.empty() || truncation_with(call.extents[1].rows)) return fault;
+  return require_size(call, 1, coefficients_of(truncation_of(call)), "spherical harmonics",
+                      "coefficients(truncation)");
+}
+
+template <Direction direction, template <class> class Legendre, template <class> class Fourier>
+void add_stages(Catalog& catalog) {
+  constexpr bool is_inverse = direction == Direction::inverse;
+  const auto waves = [](bool writes) {
+    return fields_port("fourier", writes ? Access::write : Access::read, {"wave"},
+                       "Fourier coefficients of the rows");
+  };
+  const std::string name = is_inverse ? "sh-inverse" : "sh-direct";
+  add(catalog,
+      {.name = name + "-legendre",
+       .description = is_inverse ? "spherical harmonics to the rows' Fourier coefficients"
+                                 : "the rows' Fourier coefficients to spherical harmonics",
+       .ports = {waves(is_inverse), fields_port("spec", is_inverse ? Access::read : Access::write,
+                                                {"coefficient"}, "spherical harmonics")},
+       .parameters = {grid_parameter(),
+                      truncation_parameter(),
+                      {"vector", 0.0, "one more degree, and division by the cosine of latitude",
+                       ValueType::boolean}},
+       .cost =
+           [](const Call& call, Cost& cost) {
+             cost.flops = fields_of(call) * legendre_flops(grid_of(call), truncation_of(call));
+           },
+       .validate = validate_legendre,
+       .implementations = slowed<Legendre>(1.3, 1),
+       .gpu_table_bytes =
+           [](const Call& call) {
+             return legendre_table_bytes(grid_of(call), truncation_of(call));
+           }});
+  add(catalog,
+      {.name = name + "-fourier",
+       .description = is_inverse ? "the rows' Fourier coefficients to grid points"
+                                 : "grid points to the rows' Fourier coefficients",
+       .ports = {waves(!is_inverse), fields_port("grid", is_inverse ? Access::write : Access::read,
+                                                 {"point"}, "grid-point values")},
+       .parameters = {grid_parameter(), truncation_parameter()},
+       .cost = [](const Call& call,
+                  Cost& cost) { cost.flops = fields_of(call) * lines_of(call).flops(); },
+       .validate = validate_fourier,
+       .implementations = slowed<Fourier>(1.5, 2)});
+}
+
+}  // namespace
+
+void add_sphere_stages(Catalog& catalog) {
+  add_stages<Direction::inverse, InverseLegendre, InverseFourier>(catalog);
+  add_stages<Direction::direct, DirectLegendre, DirectFourier>(catalog);
+  add(catalog, {.name = "sh-eastward",
+                .description = "the Fourier coefficients of the eastward derivative",
+                .ports = {fields_port("fourier", Access::read, {"wave"}, ""),
+                          fields_port("derivative", Access::write, {"wave"}, "")},
+                .parameters = {grid_parameter(), truncation_parameter(), radius_parameter()},
+                .validate = validate_waves,
+                .implementations = on_cpu_and_cuda<EastwardKernel>()});
+}
+
+}  // namespace taskrun::spectral

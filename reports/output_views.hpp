@@ -1,0 +1,19 @@
+// What a report's page shows of a run's outputs.
+#pragma once
+
+#include <optional>
+
+#include "reports/picture.hpp"
+#include "runtime/execution.hpp"
+
+namespace taskrun {
+
+struct OutputView {
+  int buffer;
+  double least, mean, most;        // of all its values, unweighted
+  std::optional<Picture> picture;  // of a buffer of fields, the first
+};
+
+std::vector<OutputView> view_outputs(Execution& execution);
+
+}  // namespace taskrun

@@ -1,0 +1,31 @@
+// A GRIB file of --output: a message for each field, with the keys of the one that it came from.
+#pragma once
+
+#include "runtime/execution.hpp"
+#include "runtime/files/atomic_file.hpp"
+#include "runtime/files/grib_file.hpp"
+
+namespace taskrun {
+
+class GribOutput {
+ public:
+  // Throws InputError if the outputs could not be written there. `inputs` may be null.
+  GribOutput(const std::string& name, const Problem& problem, const GribFile* inputs);
+
+  void write(Execution& execution) const;
+
+ private:
+  struct Output {
+    int buffer;
+    GribGeometry geometry;
+    GribLineage lineage;
+  };
+
+  [[nodiscard]] std::unique_ptr<GribMessage> message_for(const Output& output, std::int64_t field,
+                                                         std::span<const double> values) const;
+
+  AtomicFile file_;
+  std::vector<Output> outputs_;
+};
+
+}  // namespace taskrun
