@@ -426,14 +426,13 @@ class GpuLegendre : public LegendreTransform<Real> {
         is_inverse_ ? 0 : job.table.bands * (sizeof(BandTiles) + band_rows * sizeof(int));
     launch<Start::afterwards>(
         is_inverse_ ? inverse_kernel<Real> : direct_kernel<Real>, share_count_ * job.groups,
-        {warps_ * warp, static_cast<int>(stages * sizeof(Stage<Real>) + lists)}, stream, job);
+        {most_warps * warp, static_cast<int>(stages * sizeof(Stage<Real>) + lists)}, stream, job);
   }
 
  private:
   // The longest products come first.
-  std::vector<Share> share_out(const LegendreShape& shape) {
+  [[nodiscard]] std::vector<Share> share_out(const LegendreShape& shape) const {
     const std::vector<FourierRow>& rows = table_->recurrence.layout.rows;
-    warps_ = TUNE(is_inverse_ ? "LWI" : "LWD", most_warps);
     std::vector<Share> shares;
     for (int m = 0; m <= (is_inverse_ ? shape.truncation : shape.highest_degree()); ++m) {
       const auto stores = std::find_if(rows.begin(), rows.end(),
@@ -443,7 +442,7 @@ class GpuLegendre : public LegendreTransform<Real> {
       const auto count =
           static_cast<int>(is_inverse_ ? table_->view.bands - first
                                        : divide_up(shape.highest_degree() - m + 1, tile_degrees));
-      const auto blocks = static_cast<int>(divide_up(count, warps_));
+      const auto blocks = static_cast<int>(divide_up(count, most_warps));
       for (int block = 0; block < blocks; ++block)
         shares.push_back({m, first + count * block / blocks,
                           count * (block + 1) / blocks - count * block / blocks});
@@ -454,7 +453,6 @@ class GpuLegendre : public LegendreTransform<Real> {
   bool is_inverse_;
   std::shared_ptr<GpuTable> table_;
   Tables tables_;
-  int warps_ = 0;
   std::int64_t share_count_ = 0;
   Job<Real> job_{};
 };

@@ -2,13 +2,6 @@
 // rows and both directions of a limited area are such lines.
 #pragma once
 
-#include <cstdlib>
-#include <memory>
-#include <vector>
-
-#include "devices/device.hpp"
-#define TUNE(name, usual) (std::getenv(name) != nullptr ? std::atoi(std::getenv(name)) : (usual))
-
 namespace taskrun::spectral {
 
 enum class Direction { inverse, direct };

@@ -128,7 +128,7 @@ dimensions [{{ name: "field" size: "100" }}, {{ name: "y" size: "ny" }}, {{ name
 standard_case {{ codelet: "bifourier-front" bind: "inner=grid" set: "nx_inner=nx" }}
 standard_case {{ codelet: "bifourier-direct" }}
 buffers {{ name: "grid" dimensions: ["y", "x", "field"] }}
-format_version: 1)graph", ports, steps)};
+format_version: 1)graph", ports, steps), {}, {}};
 }
 
 }  // namespace
