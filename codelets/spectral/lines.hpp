@@ -2,6 +2,11 @@
 // rows and both directions of a limited area are such lines.
 #pragma once
 
+#include <memory>
+#include <vector>
+
+#include "devices/device.hpp"
+
 namespace taskrun::spectral {
 
 enum class Direction { inverse, direct };

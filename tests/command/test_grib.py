@@ -183,11 +183,11 @@ def test_mixed_grids_are_refused(taskrun, tools):
 
 
 def test_missing_values_are_refused(taskrun, tools):
-    hole = float(tools.values("u10_N48.grib1")[0, 5])
-    rules = f"set missingValue={hole!r}; set bitmapPresent=1; write 'holes';".replace("'", '"')
+    values = ",".join(["1", "9999", "2", "3"] * (13280 // 4))
+    rules = f'set bitmapPresent=1; set values={{{values}}}; write "holes";'
     tools("grib_filter", "-", "u10_N48.grib1", text=rules)
     file = tools.join("holes.grib", "u10_N48.grib1", "holes")
-    taskrun.refuses("sh-direct", "--input", file, saying=["holes.grib: message 2", "missing values"])
+    taskrun.refuses("sh-direct", "--input", file, saying=["holes.grib: message 2", "3320 missing values"])
 
 
 @pytest.mark.parametrize(
