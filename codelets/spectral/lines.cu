@@ -13,8 +13,7 @@ class GpuLines : public LineTransform<Real> {
   GpuLines(Device& gpu, const Lines& lines, std::int64_t fields) : tables_(gpu) {
     cudaSetDevice(gpu.info().ordinal);
     constexpr int most_unit_fields = 32;
-    job_.unit_fields =
-        static_cast<int>(divide_up(fields, divide_up(fields, most_unit_fields)));
+    job_.unit_fields = static_cast<int>(divide_up(fields, divide_up(fields, most_unit_fields)));
     make_tiers();
     for (auto first = lines.pairs.begin(); first != lines.pairs.end();) {
       const auto end = std::find_if(first, lines.pairs.end(), [&](const LinePair& pair) {
@@ -81,8 +80,7 @@ class GpuLines : public LineTransform<Real> {
 
   // Small blocks wait less for their own threads, and for memory at different times.
   void make_tiers() {
-    const int all =
-        gpu_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
+    const int all = gpu_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
     const int reserved = gpu_attribute(cudaDevAttrReservedSharedMemoryPerBlock) + header_bytes;
     for (const int blocks : {4, 2, 1})
       tiers_.push_back({most_line_threads / blocks / 32 * 32, all / blocks / 128 * 128 - reserved});

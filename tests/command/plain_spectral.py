@@ -22,7 +22,9 @@ def white(truncation, fields, seed=0):
 
 
 def degrees_of(truncation):
-    return np.repeat(np.concatenate([np.arange(m, truncation + 1) for m in range(truncation + 1)]), 2)
+    return np.repeat(
+        np.concatenate([np.arange(m, truncation + 1) for m in range(truncation + 1)]), 2
+    )
 
 
 def orders_of(truncation):
@@ -85,7 +87,9 @@ class Sphere:
     def waves(self, grid):
         waves = np.zeros((len(grid), len(self.lengths), self.truncation + 1), complex)
         for j, length in enumerate(self.lengths):
-            row = np.fft.rfft(grid[:, self.starts[j] : self.starts[j + 1]])[:, : self.cutoffs[j] + 1]
+            row = np.fft.rfft(grid[:, self.starts[j] : self.starts[j + 1]])[
+                :, : self.cutoffs[j] + 1
+            ]
             waves[:, j, : row.shape[1]] = row / length * self.weights[j]
         return waves
 

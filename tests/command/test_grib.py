@@ -39,7 +39,9 @@ class Tools:
         return name
 
     def join(self, name, *files):
-        (self.folder / name).write_bytes(b"".join((self.folder / one).read_bytes() for one in files))
+        (self.folder / name).write_bytes(
+            b"".join((self.folder / one).read_bytes() for one in files)
+        )
         return name
 
 
@@ -94,7 +96,9 @@ def test_winds_and_vorticity_get_their_own_parameters(taskrun, tools):
 
 
 def test_many_messages_keep_their_order_across_files_and_editions(taskrun, tools):
-    levels = [tools.changed("z500_T63.grib1", f"level={n},scaleValuesBy={n}", f"z{n}") for n in (3, 1, 2)]
+    levels = [
+        tools.changed("z500_T63.grib1", f"level={n},scaleValuesBy={n}", f"z{n}") for n in (3, 1, 2)
+    ]
     tools.join("first.grb", levels[0], "t1000_T63.grib2", levels[1])
     found = taskrun.outputs("sh-inverse", "--input=first.grb", "--input=z2", "--output=out.grib")
     expected = [["z", "3", "1"], ["t", "1000", "2"], ["z", "1", "1"], ["z", "2", "1"]]
@@ -179,7 +183,9 @@ def test_mixed_grids_are_refused(taskrun, tools):
         mixed = tools.join("mixed.grib", *files)
         taskrun.refuses(graph, "--input", mixed, saying=[f"mixed.grib: message {saying}"])
     saying = ["z1000_T20.grib1: message 1: is T20", "z500_T63.grib1: message 1 is T63"]
-    taskrun.refuses("sh-inverse", "--input=z500_T63.grib1", "--input=z1000_T20.grib1", saying=saying)
+    taskrun.refuses(
+        "sh-inverse", "--input=z500_T63.grib1", "--input=z1000_T20.grib1", saying=saying
+    )
 
 
 def test_missing_values_are_refused(taskrun, tools):
@@ -187,7 +193,9 @@ def test_missing_values_are_refused(taskrun, tools):
     rules = f'set bitmapPresent=1; set values={{{values}}}; write "holes";'
     tools("grib_filter", "-", "u10_N48.grib1", text=rules)
     file = tools.join("holes.grib", "u10_N48.grib1", "holes")
-    taskrun.refuses("sh-direct", "--input", file, saying=["holes.grib: message 2", "3320 missing values"])
+    taskrun.refuses(
+        "sh-direct", "--input", file, saying=["holes.grib: message 2", "3320 missing values"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -202,7 +210,9 @@ def test_missing_values_are_refused(taskrun, tools):
     ],
 )
 def test_other_grids_are_refused(taskrun, tools, settings, saying):
-    file = tools.join("other.grib", "u10_F48.grib1", tools.changed("u10_F48.grib1", settings, "odd"))
+    file = tools.join(
+        "other.grib", "u10_F48.grib1", tools.changed("u10_F48.grib1", settings, "odd")
+    )
     taskrun.refuses("sh-direct", "--input", file, saying=["other.grib: message 2", saying])
 
 
@@ -244,9 +254,14 @@ def test_a_map_has_the_north_on_top_and_greenwich_in_the_middle(taskrun):
 
 
 def test_the_page_shows_the_outputs(taskrun, tools):
-    found = taskrun.outputs("sh-wind", "--input=vod1000_T20.grib1", "--outputs=u,vor", "--report=page.html")
+    found = taskrun.outputs(
+        "sh-wind", "--input=vod1000_T20.grib1", "--outputs=u,vor", "--report=page.html"
+    )
     page = (taskrun.folder / "page.html").read_text()
-    assert sorted(re.findall(r'<img alt="(\w+)" src="data:image/png;base64,iVBOR', page)) == ["u", "vor"]
+    assert sorted(re.findall(r'<img alt="(\w+)" src="data:image/png;base64,iVBOR', page)) == [
+        "u",
+        "vor",
+    ]
     assert f"<td>u</td><td>{found['u'].min():.6g}</td><td>{found['u'].mean():.6g}</td>" in page
 
 
@@ -279,6 +294,8 @@ def test_large_cases_match_ectrans_itself(taskrun, device, rows):
     spec.tofile(taskrun.folder / "fields")
     subprocess.run([peer, f"O{rows}", str(top), "3", "1", "fields"], cwd=taskrun.folder, check=True)
     grid, back = np.split(np.fromfile(taskrun.folder / "fields"), [3 * octahedral(rows).sum()])
-    found = taskrun.outputs("spectral", "--outputs=grid,spec", "--devices", device, inputs={"spec": spec})
+    found = taskrun.outputs(
+        "spectral", "--outputs=grid,spec", "--devices", device, inputs={"spec": spec}
+    )
     print(error(found["grid"], grid), error(found["spec"], back))
     assert max(error(found["grid"], grid), error(found["spec"], back)) < 1e-12

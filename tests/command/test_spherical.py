@@ -76,7 +76,9 @@ def test_wind_from_vorticity_and_back(run, spectral_data, name):
     for found in run("sh-wind", *source), run("sh-wind", *grib, grid=facts["grid"].decode()):
         assert_close(found, stored, "u")
         assert_close(found, stored, "v")
-    back = run("sh-vorticity", inputs={name: found[name] for name in ("u", "v", "pl")}, truncation=20)
+    back = run(
+        "sh-vorticity", inputs={name: found[name] for name in ("u", "v", "pl")}, truncation=20
+    )
     assert_close(back, stored, "vor", "_back")
     assert_close(back, stored, "div", "_back")
     assert_close(run("sh-wind", *source, "--precision", "single"), stored, "u", tolerance=2e-5)
@@ -112,7 +114,9 @@ def test_each_row_carries_exactly_the_wavenumbers_of_ectrans(run, spectral_data)
         stored, facts, _ = case(spectral_data, name)
         lengths, top = stored["pl"], facts["truncation"]
         noise = np.random.default_rng(1).random(lengths.sum())
-        waves = run("sh-direct", "--outputs=fourier", inputs={"grid": noise, "pl": lengths}, truncation=top)
+        waves = run(
+            "sh-direct", "--outputs=fourier", inputs={"grid": noise, "pl": lengths}, truncation=top
+        )
         waves, found = waves["fourier"][0], []
         for first in range(0, len(lengths) // 2, 4):
             expected = stored["cutoff"][first : min(first + 4, len(lengths) // 2)]
@@ -162,7 +166,11 @@ SHAPES = {
     "TCo159": (octahedral(160), 159, 4),
     "full": (full(52), 103, 7),
     "every length": (mirrored(range(1, 100)), 197, 6),
-    "primes": (mirrored([121, 169, 2 * 11 * 13, 257, 4 * 263, 641, 1019, 4 * 17 * 19, 2879]), 17, 3),
+    "primes": (
+        mirrored([121, 169, 2 * 11 * 13, 257, 4 * 263, 641, 1019, 4 * 17 * 19, 2879]),
+        17,
+        3,
+    ),
     "very long": (mirrored([4096, 6561, 4 * 2003, 16807, 32768]), 9, 2),
 }
 
@@ -250,9 +258,16 @@ def test_spectral_operators(taskrun, run):
 def test_threads_tiles_and_neighbouring_fields_change_no_bit(run, graph):
     size = {"nx": 44, "ny": 39} if graph == "bifourier" else {"grid": "O20"}
     usual = run(graph, fields=53, **size)
-    names = [name for name, values in usual.items() if values.shape[:1] == (53,) and values.ndim > 1]
+    names = [
+        name for name, values in usual.items() if values.shape[:1] == (53,) and values.ndim > 1
+    ]
     assert names
-    for options, fields in (["--threads=1"], 53), (["--tiles=5"], 53), (["--policy=dmda"], 53), ([], 1):
+    for options, fields in (
+        (["--threads=1"], 53),
+        (["--tiles=5"], 53),
+        (["--policy=dmda"], 53),
+        ([], 1),
+    ):
         other = run(graph, *options, fields=fields, **size)
         for name in names:
             assert (other[name] == usual[name][:fields]).all(), (name, options)
@@ -269,7 +284,9 @@ def test_fields_stream_through_a_small_gpu_and_split_with_the_cpu(taskrun, gpu):
 
 def test_either_size_chooses_the_other(taskrun):
     def sizes(graph, *settings):
-        found = taskrun.report("simulate", graph, *[f"--set={one}" for one in settings])["parameters"]
+        found = taskrun.report("simulate", graph, *[f"--set={one}" for one in settings])[
+            "parameters"
+        ]
         return found["grid"], found["truncation"]
 
     assert sizes("spectral") == ("O160", 159)
@@ -291,19 +308,29 @@ def test_either_size_chooses_the_other(taskrun):
         (["truncation=O96"], ["'O96' is no number"]),
         (["truncation=-1"], ["truncation is -1", "at least 0"]),
         (["truncation=2.5"], ["whole number"]),
-        (["grid=O24", "truncation=48"], ["O24 is too coarse for T48", "up to T47", "--set grid=O24"]),
+        (
+            ["grid=O24", "truncation=48"],
+            ["O24 is too coarse for T48", "up to T47", "--set grid=O24"],
+        ),
         (["grid=O4000", "fields=100000"], ["needs", "memory", "T3999"]),
     ],
 )
 def test_wrong_sizes_are_refused(taskrun, settings, saying):
-    taskrun.refuses("spectral", "--devices=cpu", *[f"--set={one}" for one in settings], saying=saying)
+    taskrun.refuses(
+        "spectral", "--devices=cpu", *[f"--set={one}" for one in settings], saying=saying
+    )
 
 
 @pytest.mark.parametrize(
     ("graph", "arrays", "setting", "saying"),
     [
         ("sh-inverse", {"spec": np.ones(100)}, "fields=1", ["in.h5: spec", "(T + 1)(T + 2)"]),
-        ("sh-inverse", {"spec": [[1.0] * 6, [1, 1, 1, np.nan, 1, 1]]}, "grid=O8", ["spec[field 1, coefficient 3] is NaN"]),
+        (
+            "sh-inverse",
+            {"spec": [[1.0] * 6, [1, 1, 1, np.nan, 1, 1]]},
+            "grid=O8",
+            ["spec[field 1, coefficient 3] is NaN"],
+        ),
         ("sh-direct", {"grid": np.ones(100)}, "grid=O8", ["in.h5: grid", "544", "the grid O8"]),
         ("sh-direct", {"grid": np.ones(648), "pl": full(9)}, "grid=O9", ["in.h5: pl", "F9", "O9"]),
         ("sh-direct", {"grid": np.ones(9), "pl": [4, 5]}, "fields=1", ["in.h5: pl", "mirror row"]),

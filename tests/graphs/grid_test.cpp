@@ -46,7 +46,8 @@ TEST(Grids, CutTheWavenumbersOfShortRows) {
 }
 
 std::string including_spectral(const std::string& settings) {
-  return "outputs: 'spec' inputs: 'spec' steps { include { graph: 'spectral' set: [" + settings + "] } }";
+  return "outputs: 'spec' inputs: 'spec' steps { include { graph: 'spectral' set: [" + settings +
+         "] } }";
 }
 
 TEST(GridParameters, FollowWhatAnIncludeSets) {
@@ -62,12 +63,13 @@ TEST(GridParameters, FollowWhatAnIncludeSets) {
 
 TEST(GridParameters, LookAheadOnlyInOrElse) {
   const auto graph = [](const std::string& first) {
-    return "parameters [{ name: 'a' default: '" + first + "' }, { name: 'b' default: '5' }]" + vectors(1, "y") +
-           "outputs: 'y'" + task("fill", "y=y");
+    return "parameters [{ name: 'a' default: '" + first + "' }, { name: 'b' default: '5' }]" +
+           vectors(1, "y") + "outputs: 'y'" + task("fill", "y=y");
   };
   EXPECT_EQ(problem_of(graph("or_else(b + 1, 2)")).parameters[0].second, 2);
   EXPECT_EQ(problem_of(graph("or_else(b + 1, 2)"), {"b=7"}).parameters[0].second, 8);
-  EXPECT_THAT(message_of<InputError>([&] { problem_of(graph("or_else(1, b)")); }), HasSubstr("there is no parameter 'b'"));
+  EXPECT_THAT(message_of<InputError>([&] { problem_of(graph("or_else(1, b)")); }),
+              HasSubstr("there is no parameter 'b'"));
 }
 
 }  // namespace

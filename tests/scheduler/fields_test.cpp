@@ -5,18 +5,23 @@ namespace taskrun::test {
 namespace {
 
 Problem spectral(const std::vector<std::string>& assignments) {
-  return make_problem(check_graph(GraphFile::open("spectral"), catalog()), catalog(), {assignments});
+  return make_problem(check_graph(GraphFile::open("spectral"), catalog()), catalog(),
+                      {assignments});
 }
 
 TEST(Fields, ACpuHoldsTheStagesOfOnePassForAllItsThreads) {
   Platform host = shipped("h100");
   host.devices.resize(1);
-  const Decision decision = decided(spectral({"grid=O160", "fields=137"}), host, {{.block_width = 64}});
+  const Decision decision =
+      decided(spectral({"grid=O160", "fields=137"}), host, {{.block_width = 64}});
   const Problem& problem = decision.problem;
   const int spec = buffer_named(problem, "spec");
   EXPECT_EQ(decision.plan.placement.layout(problem, spec).width, 1);
-  const double pass = (problem.bytes(buffer_named(problem, "grid")) + problem.bytes(buffer_named(problem, "fourier"))) / 137 * 24;
-  EXPECT_NEAR(static_cast<double>(decision.plan.memory_bytes[host_memory]), problem.bytes(spec) + pass, 1e5);
+  const double pass = (problem.bytes(buffer_named(problem, "grid")) +
+                       problem.bytes(buffer_named(problem, "fourier"))) /
+                      137 * 24;
+  EXPECT_NEAR(static_cast<double>(decision.plan.memory_bytes[host_memory]),
+              problem.bytes(spec) + pass, 1e5);
 }
 
 TEST(Fields, AGpuMustHoldTheLegendreTableToo) {

@@ -38,6 +38,8 @@ std::string output_of(std::vector<std::string> command, double* peak_bytes) {
   return output;
 }
 
-std::filesystem::path build_tree() { return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+std::filesystem::path build_tree() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
 
 }  // namespace taskrun

@@ -30,17 +30,22 @@ Timing time_graph(const Bench& bench, GraphOptions options, int steps, int repea
   StartedJob started(job);
   loaded.fill(started.execution);
   Timing timing;
-  timing.seconds = median_of(repeats, [&] { return (timing.last = started.execution.run()).seconds; }) / steps;
+  timing.seconds =
+      median_of(repeats, [&] { return (timing.last = started.execution.run()).seconds; }) / steps;
   const Problem& problem = job.problem;
   for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
-    if (problem.buffers[buffer].is_input || problem.buffers[buffer].is_output) timing.bytes += problem.bytes(buffer);
-  problem.for_each_task(problem.steps, [&](int task, double times) { timing.flops += problem.tasks[task].cost.flops * times / steps; });
+    if (problem.buffers[buffer].is_input || problem.buffers[buffer].is_output)
+      timing.bytes += problem.bytes(buffer);
+  problem.for_each_task(problem.steps, [&](int task, double times) {
+    timing.flops += problem.tasks[task].cost.flops * times / steps;
+  });
   return timing;
 }
 
-// A CPU runs the two directions as graphs of their own, as the peers do: in one graph, it would find
-// the grid in its cache. A GPU runs a loop of both.
-Measurement time_both(const Bench& bench, const std::string& name, const std::vector<GraphOptions>& graphs, int steps, int repeats) {
+// A CPU runs the two directions as graphs of their own, as the peers do: in one graph, it would
+// find the grid in its cache. A GPU runs a loop of both.
+Measurement time_both(const Bench& bench, const std::string& name,
+                      const std::vector<GraphOptions>& graphs, int steps, int repeats) {
   Measurement result{name, 0};
   double bytes = 0;
   double flops = 0;
@@ -50,19 +55,26 @@ Measurement time_both(const Bench& bench, const std::string& name, const std::ve
     result.seconds += timing.seconds;
     bytes = 2 * timing.bytes;
     flops += timing.flops;
-    parts.push_back(fmt::format("{} in {}, {}", options.graph, seconds_text(timing.seconds), energy_text(timing.last, steps)));
+    parts.push_back(fmt::format("{} in {}, {}", options.graph, seconds_text(timing.seconds),
+                                energy_text(timing.last, steps)));
   }
-  result.remark = fmt::format("{:.0f} Gflop/s; {}", flops / result.seconds / 1e9, fmt::join(parts, "; "));
+  result.remark =
+      fmt::format("{:.0f} Gflop/s; {}", flops / result.seconds / 1e9, fmt::join(parts, "; "));
   if (bench.device.own_memory) result.roof_seconds = bytes / measure_bandwidth(bench.device);
   return result;
 }
 
 // Gives its seconds, unless the program or its library is missing.
-std::optional<double> add_peer(const Bench& bench, const std::string& name, const std::string& program,
+std::optional<double> add_peer(const Bench& bench, const std::string& name,
+                               const std::string& program,
                                const std::vector<std::string>& arguments, Measurement& result) {
   const fs::path path = build_tree() / program;
-  std::vector<std::string> command{"env", fmt::format("OMP_NUM_THREADS={}", bench.device.threads), "OPENBLAS_NUM_THREADS=1",
-                                   "MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=100000000000", path};
+  std::vector<std::string> command{"env",
+                                   fmt::format("OMP_NUM_THREADS={}", bench.device.threads),
+                                   "OPENBLAS_NUM_THREADS=1",
+                                   "MALLOC_MMAP_MAX_=0",
+                                   "MALLOC_TRIM_THRESHOLD_=100000000000",
+                                   path};
   command.insert(command.end(), arguments.begin(), arguments.end());
   const std::string printed = exists(path) ? output_of(command) : "";
   if (printed.empty()) {
@@ -84,33 +96,46 @@ struct Sphere {
   Precision precision = Precision::float64;
 
   [[nodiscard]] std::string name() const {
-    return fmt::format("T{} on {}, {}, {} precision", truncation, grid, counted(fields, "field"), name_of(precision));
+    return fmt::format("T{} on {}, {}, {} precision", truncation, grid, counted(fields, "field"),
+                       name_of(precision));
   }
   [[nodiscard]] GraphOptions graph(const std::string& name) const {
-    return {name, "", {}, {.settings = {{"grid=" + grid, fmt::format("truncation={}", truncation), fmt::format("fields={}", fields)}, precision}}};
+    return {name,
+            "",
+            {},
+            {.settings = {{"grid=" + grid, fmt::format("truncation={}", truncation),
+                           fmt::format("fields={}", fields)},
+                          precision}}};
   }
 };
 
 void bench_sphere_on_cpu(const Bench& bench, const Sphere& sphere) {
   const int repeats = sphere.fields > 1 ? 11 : 41;
-  Measurement result = time_both(bench, sphere.name(), {sphere.graph("sh-inverse"), sphere.graph("sh-direct")}, 1, repeats);
+  Measurement result = time_both(
+      bench, sphere.name(), {sphere.graph("sh-inverse"), sphere.graph("sh-direct")}, 1, repeats);
   if (sphere.precision == Precision::float32) return print(result);
   const Grid grid = Grid::named(sphere.grid);
   const bool is_model_case = sphere.fields > 1 && grid.kind() != Grid::Kind::full;
   std::vector<std::string> words{sphere.grid};
-  for (const int number : {sphere.truncation, sphere.fields, repeats}) words.push_back(std::to_string(number));
-  if (is_model_case) require_ratio(add_peer(bench, "ecTrans", "bin/bench-ectrans", words, result), 2.5, result);
+  for (const int number : {sphere.truncation, sphere.fields, repeats})
+    words.push_back(std::to_string(number));
+  if (is_model_case)
+    require_ratio(add_peer(bench, "ecTrans", "bin/bench-ectrans", words, result), 2.5, result);
   words.push_back(std::to_string(bench.device.threads));
   for (const int length : grid.lengths()) words.push_back(std::to_string(length));
   words.front() = "ducc0";
-  require_ratio(add_peer(bench, "ducc0", "python/bench-harmonics", words, result), is_model_case ? 2 : 1, result);
+  require_ratio(add_peer(bench, "ducc0", "python/bench-harmonics", words, result),
+                is_model_case ? 2 : 1, result);
   words.front() = "shtns";
-  if (grid.kind() == Grid::Kind::full) require_ratio(add_peer(bench, "SHTns", "python/bench-harmonics", words, result), 1, result);
+  if (grid.kind() == Grid::Kind::full)
+    require_ratio(add_peer(bench, "SHTns", "python/bench-harmonics", words, result), 1, result);
   print(result);
 }
 
-void bench_sphere_on_gpu(const Bench& bench, const Sphere& sphere, const Peer& peer, std::optional<double> target) {
-  const auto steps = static_cast<int>(std::clamp(2 / peer.seconds, 10.0, 2000.0));  // enough for the meter
+void bench_sphere_on_gpu(const Bench& bench, const Sphere& sphere, const Peer& peer,
+                         std::optional<double> target) {
+  const auto steps =
+      static_cast<int>(std::clamp(2 / peer.seconds, 10.0, 2000.0));  // enough for the meter
   GraphOptions options = sphere.graph("spectral");
   options.job.settings.assignments.push_back(fmt::format("steps={}", steps));
   options.job.settings.outputs = {"spec", "grid"};
@@ -120,23 +145,36 @@ void bench_sphere_on_gpu(const Bench& bench, const Sphere& sphere, const Peer& p
   print(result);
 }
 
-GraphOptions area_graph(const std::string& name, const std::string& ports, const std::string& steps) {
-  return {name, fmt::format(R"graph(
+GraphOptions area_graph(const std::string& name, const std::string& ports,
+                        const std::string& steps) {
+  return {name,
+          fmt::format(R"graph(
 parameters [{{ name: "nx" default: "200" }}, {{ name: "ny" default: "180" }}, {{ name: "mmax" default: "99" }}, {{ name: "nmax" default: "89" }}]
 dimensions [{{ name: "field" size: "100" }}, {{ name: "y" size: "ny" }}, {{ name: "x" size: "nx" }}, {{ name: "coefficient" size: "ellipse(mmax, nmax)" }}]
 {} {}
 standard_case {{ codelet: "bifourier-front" bind: "inner=grid" set: "nx_inner=nx" }}
 standard_case {{ codelet: "bifourier-direct" }}
 buffers {{ name: "grid" dimensions: ["y", "x", "field"] }}
-format_version: 1)graph", ports, steps), {}, {}};
+format_version: 1)graph",
+                      ports, steps),
+          {},
+          {}};
 }
 
 }  // namespace
 
 void bench_spectral(const Bench& bench) {
   if (bench.device.kind == DeviceKind::cpu) {
-    for (const Sphere& sphere : std::vector<Sphere>{{"O160", 159, 137}, {"O400", 399, 20}, {"N80", 159, 137}, {"F160", 159, 137}, {"F400", 399, 20},
-                                                    {"F80", 159, 137}, {"O160", 159, 1}, {"O640", 639, 1}, {"F160", 159, 1}, {"F640", 639, 1},
+    for (const Sphere& sphere : std::vector<Sphere>{{"O160", 159, 137},
+                                                    {"O400", 399, 20},
+                                                    {"N80", 159, 137},
+                                                    {"F160", 159, 137},
+                                                    {"F400", 399, 20},
+                                                    {"F80", 159, 137},
+                                                    {"O160", 159, 1},
+                                                    {"O640", 639, 1},
+                                                    {"F160", 159, 1},
+                                                    {"F640", 639, 1},
                                                     {"O160", 159, 137, Precision::float32}})
       bench_sphere_on_cpu(bench, sphere);
     return;
@@ -146,7 +184,8 @@ void bench_spectral(const Bench& bench) {
   bench_sphere_on_gpu(bench, {"O400", 399, 137}, {libraries, 8.44e-3, "an H100"}, {});
   bench_sphere_on_gpu(bench, {"O160", 159, 137}, {libraries, 1.21e-3, "an H100"}, 0.5e-3);
   bench_sphere_on_gpu(bench, {"F640", 639, 136}, {"SHTns", 19.2e-3, "an H100"}, 9.6e-3);
-  bench_sphere_on_gpu(bench, {"O640", 639, 137, Precision::float32}, {libraries, 15.5e-3, "an H100"}, {});
+  bench_sphere_on_gpu(bench, {"O640", 639, 137, Precision::float32},
+                      {libraries, 15.5e-3, "an H100"}, {});
 }
 
 void bench_bifourier(const Bench& bench) {
@@ -154,35 +193,51 @@ void bench_bifourier(const Bench& bench) {
   constexpr int gpu_steps = 10'000;
   const std::string name = "200 x 180 points, 100 fields, double precision";
   const std::string direct = R"(steps { task { codelet: "bifourier-direct" } })";
-  const std::string inverse = R"(steps { task { codelet: "bifourier-inverse" bind: "grid=back" } })";
+  const std::string inverse =
+      R"(steps { task { codelet: "bifourier-inverse" bind: "grid=back" } })";
   std::vector<std::string> words{"200", "180", "100", std::to_string(repeats)};
   const bool on_gpu = bench.device.own_memory;
   Measurement result =
-      on_gpu ? time_both(bench, name, {area_graph("both", "inputs: 'grid' outputs: ['spec', 'back']",
-                                                  fmt::format("steps {{ loop {{ count: '{}' {} {} }} }}", gpu_steps, direct, inverse))}, gpu_steps, 1)
-             : time_both(bench, name, {area_graph("direct", "inputs: 'grid' outputs: 'spec'", direct),
-                                       area_graph("inverse", "inputs: 'spec' outputs: 'back'", inverse)}, 1, repeats);
+      on_gpu ? time_both(bench, name,
+                         {area_graph("both", "inputs: 'grid' outputs: ['spec', 'back']",
+                                     fmt::format("steps {{ loop {{ count: '{}' {} {} }} }}",
+                                                 gpu_steps, direct, inverse))},
+                         gpu_steps, 1)
+             : time_both(bench, name,
+                         {area_graph("direct", "inputs: 'grid' outputs: 'spec'", direct),
+                          area_graph("inverse", "inputs: 'spec' outputs: 'back'", inverse)},
+                         1, repeats);
   result.roof_seconds.reset();  // much of it stays in the cache
   if (!on_gpu) words.push_back(std::to_string(bench.device.threads));
-  require_ratio(add_peer(bench, on_gpu ? "cuFFT and reordering" : "FFTW and reordering", on_gpu ? "bin/bench-cufft" : "bin/bench-fftw", words, result), 1.5, result);
+  require_ratio(add_peer(bench, on_gpu ? "cuFFT and reordering" : "FFTW and reordering",
+                         on_gpu ? "bin/bench-cufft" : "bin/bench-fftw", words, result),
+                1.5, result);
   print(result);
 }
 
 void bench_spectral_setup(const Bench& bench) {
   const std::string stem = fs::temp_directory_path() / fmt::format("taskrun-bench-{}", getpid());
-  const auto time_command = [&](const std::string& name, std::vector<std::string> words, double most_bytes, std::optional<double> target) {
+  const auto time_command = [&](const std::string& name, std::vector<std::string> words,
+                                double most_bytes, std::optional<double> target) {
     words.insert(words.begin(), fs::read_symlink("/proc/self/exe"));
     words.insert(words.end(), {"--devices=cpu", fmt::format("--threads={}", bench.device.threads)});
     double bytes = 0;
     const double seconds = median_seconds(target ? 5 : 1, [&] { output_of(words, &bytes); });
-    print({.name = name, .seconds = seconds, .target_seconds = target,
-           .remark = fmt::format("{} of memory, against {}: {}", bytes_text(bytes), bytes_text(most_bytes), bytes <= most_bytes ? "met" : "MISSED")});
+    print({.name = name,
+           .seconds = seconds,
+           .target_seconds = target,
+           .remark = fmt::format("{} of memory, against {}: {}", bytes_text(bytes),
+                                 bytes_text(most_bytes), bytes <= most_bytes ? "met" : "MISSED")});
   };
-  output_of({fs::read_symlink("/proc/self/exe"), "spectral", "--set=grid=O640", "--devices=cpu", "--output", stem + "-in.grib"});
-  time_command("the whole process for one T639 field, from GRIB to GRIB on O640", {"sh-inverse", "--input", stem + "-in.grib", "--output", stem + "-out.grib"}, 500e6, 2);
+  output_of({fs::read_symlink("/proc/self/exe"), "spectral", "--set=grid=O640", "--devices=cpu",
+             "--output", stem + "-in.grib"});
+  time_command("the whole process for one T639 field, from GRIB to GRIB on O640",
+               {"sh-inverse", "--input", stem + "-in.grib", "--output", stem + "-out.grib"}, 500e6,
+               2);
   fs::remove(stem + "-in.grib");
   fs::remove(stem + "-out.grib");
-  time_command("the whole process for 10 fields at TCo1279, both ways", {"spectral", "--set=grid=O1280", "--set=fields=10"}, 16e9, {});
+  time_command("the whole process for 10 fields at TCo1279, both ways",
+               {"spectral", "--set=grid=O1280", "--set=fields=10"}, 16e9, {});
 }
 
 }  // namespace taskrun

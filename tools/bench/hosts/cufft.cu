@@ -56,8 +56,10 @@ int main(int argc, char** argv) {
   int sizes[] = {ny, nx};
   cufftHandle direct = 0;
   cufftHandle inverse = 0;
-  bool works = cufftPlanMany(&direct, 2, sizes, nullptr, 1, 0, nullptr, 1, 0, CUFFT_D2Z, fields) == CUFFT_SUCCESS &&
-               cufftPlanMany(&inverse, 2, sizes, nullptr, 1, 0, nullptr, 1, 0, CUFFT_Z2D, fields) == CUFFT_SUCCESS;
+  bool works = cufftPlanMany(&direct, 2, sizes, nullptr, 1, 0, nullptr, 1, 0, CUFFT_D2Z, fields) ==
+                   CUFFT_SUCCESS &&
+               cufftPlanMany(&inverse, 2, sizes, nullptr, 1, 0, nullptr, 1, 0, CUFFT_Z2D, fields) ==
+                   CUFFT_SUCCESS;
   cufftSetStream(direct, stream);
   cufftSetStream(inverse, stream);
   constexpr int steps = 50;
@@ -65,18 +67,20 @@ int main(int argc, char** argv) {
   const dim3 blocks(nx / 2 / threads.x + 1, ny / 2 / threads.y + 1, fields);
   cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
   for (int step = 0; step < steps; ++step) {
-    works &= cufftExecD2Z(direct, grid, reinterpret_cast<cufftDoubleComplex*>(halves)) == CUFFT_SUCCESS;
+    works &=
+        cufftExecD2Z(direct, grid, reinterpret_cast<cufftDoubleComplex*>(halves)) == CUFFT_SUCCESS;
     reorder<true><<<blocks, threads, 0, stream>>>(order, halves, spectra);
     reorder<false><<<blocks, threads, 0, stream>>>(order, halves, spectra);
-    works &= cufftExecZ2D(inverse, reinterpret_cast<cufftDoubleComplex*>(halves), back) == CUFFT_SUCCESS;
+    works &=
+        cufftExecZ2D(inverse, reinterpret_cast<cufftDoubleComplex*>(halves), back) == CUFFT_SUCCESS;
   }
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t instance = nullptr;
   cudaStreamEndCapture(stream, &graph);
   cudaGraphInstantiate(&instance, graph, 0);
   std::printf("%g\n", taskrun::median_seconds(std::atoi(argv[4]), [&] {
-    cudaGraphLaunch(instance, stream);
-    cudaStreamSynchronize(stream);
-  }) / steps);
+                        cudaGraphLaunch(instance, stream);
+                        cudaStreamSynchronize(stream);
+                      }) / steps);
   return works && cudaGetLastError() == cudaSuccess ? 0 : 1;
 }

@@ -22,11 +22,14 @@ void check(int status) {
 std::vector<double> transposed(const std::vector<double>& values, size_t rows) {
   std::vector<double> turned(values.size());
   const size_t length = values.size() / rows;
-  for (size_t at = 0; at < values.size(); ++at) turned[at % length * rows + at / length] = values[at];
+  for (size_t at = 0; at < values.size(); ++at)
+    turned[at % length * rows + at / length] = values[at];
   return turned;
 }
 
-std::streamsize bytes_of(const std::vector<double>& values) { return static_cast<std::streamsize>(values.size() * sizeof(double)); }
+std::streamsize bytes_of(const std::vector<double>& values) {
+  return static_cast<std::streamsize>(values.size() * sizeof(double));
+}
 
 void run(const std::vector<std::string>& words) {
   const std::vector<int> north = taskrun::Grid::named(words.at(1)).lengths();
@@ -46,7 +49,9 @@ void run(const std::vector<std::string>& words) {
   std::vector<double> back(spectra.size());
   std::vector<double> grid(static_cast<size_t>(transform.ngptot) * fields);
   const bool has_file = words.size() > 5;
-  if (has_file) std::ifstream(words[5], std::ios::binary).read(reinterpret_cast<char*>(spectra.data()), bytes_of(spectra));
+  if (has_file)
+    std::ifstream(words[5], std::ios::binary)
+        .read(reinterpret_cast<char*>(spectra.data()), bytes_of(spectra));
   spectra = transposed(spectra, fields);
   const double seconds = taskrun::median_seconds(std::stoi(words.at(4)), [&] {
     InvTrans_t inverse = new_invtrans(&transform);

@@ -1,5 +1,5 @@
-// Times direct and inverse bi-Fourier transforms by FFTW, with the linear truncation, and prints the
-// median seconds of both together. Each field is reordered while it is in the cache.
+// Times direct and inverse bi-Fourier transforms by FFTW, with the linear truncation, and prints
+// the median seconds of both together. Each field is reordered while it is in the cache.
 //
 //   bench-fftw NX NY FIELDS REPEATS THREADS
 #include <fftw3.h>
@@ -40,16 +40,16 @@ int main(int argc, char** argv) {
       });
   };
   std::printf("%g\n", taskrun::median_seconds(std::atoi(argv[4]), [&] {
-    for_each_field([&](size_t start, double* spectrum, double* half) {
-      fftw_execute_dft_r2c(direct, grid + start, complex(half));
-      for (int m = 0; m <= order.mmax; ++m)
-        for (int n = 0; n < order.count(m); ++n) order.gather(half, spectrum, m, n);
-    });
-    for_each_field([&](size_t start, double* spectrum, double* half) {
-      for (int m = 0; m < order.width(); ++m)
-        for (int n = 0; n <= ny / 2; ++n) order.spread(spectrum, half, m, n);
-      fftw_execute_dft_c2r(inverse, complex(half), back + start);
-    });
-  }));
+                for_each_field([&](size_t start, double* spectrum, double* half) {
+                  fftw_execute_dft_r2c(direct, grid + start, complex(half));
+                  for (int m = 0; m <= order.mmax; ++m)
+                    for (int n = 0; n < order.count(m); ++n) order.gather(half, spectrum, m, n);
+                });
+                for_each_field([&](size_t start, double* spectrum, double* half) {
+                  for (int m = 0; m < order.width(); ++m)
+                    for (int n = 0; n <= ny / 2; ++n) order.spread(spectrum, half, m, n);
+                  fftw_execute_dft_c2r(inverse, complex(half), back + start);
+                });
+              }));
   return std::abs(back[0]) < 1000 ? 0 : 1;
 }

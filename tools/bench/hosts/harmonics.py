@@ -19,7 +19,9 @@ from numpy.typing import NDArray
 Spectra = NDArray[np.complex128]
 
 
-def with_ducc0(library: Any, top: int, spectra: Spectra, threads: int, north: list[int]) -> Callable[[], None]:
+def with_ducc0(
+    library: Any, top: int, spectra: Spectra, threads: int, north: list[int]
+) -> Callable[[], None]:
     lengths = np.array(north + north[::-1], np.uint64)
     geometry = {
         "theta": library.misc.GL_thetas(len(lengths)),
@@ -40,7 +42,9 @@ def with_ducc0(library: Any, top: int, spectra: Spectra, threads: int, north: li
     return both
 
 
-def with_shtns(library: Any, top: int, spectra: Spectra, threads: int, north: list[int]) -> Callable[[], None]:
+def with_shtns(
+    library: Any, top: int, spectra: Spectra, threads: int, north: list[int]
+) -> Callable[[], None]:
     transform = library.sht(top, nthreads=threads)
     flags = library.sht_gauss | library.SHT_THETA_CONTIGUOUS  # it tunes itself; its faster layout
     transform.set_grid(2 * len(north), north[0], flags, 1e-14)

@@ -11,8 +11,12 @@ struct Reordering {
   const int* starts;
 
   [[nodiscard]] TASKRUN_INLINE int width() const { return nx / 2 + 1; }
-  [[nodiscard]] TASKRUN_INLINE int count(int m) const { return m > mmax ? 0 : (starts[m + 1] - starts[m]) / 4; }
-  [[nodiscard]] TASKRUN_INLINE int place(int m, int n) const { return 2 * ((n < 0 ? ny + n : n) * width() + m); }
+  [[nodiscard]] TASKRUN_INLINE int count(int m) const {
+    return m > mmax ? 0 : (starts[m + 1] - starts[m]) / 4;
+  }
+  [[nodiscard]] TASKRUN_INLINE int place(int m, int n) const {
+    return 2 * ((n < 0 ? ny + n : n) * width() + m);
+  }
 
   TASKRUN_INLINE void gather(const double* half, double* spectrum, int m, int n) const {
     const double scale = 0.5 / (nx * ny);
