@@ -76,10 +76,18 @@ class Device {
   // Which of a CPU's threads is calling, from 0.
   [[nodiscard]] virtual int thread() const { return 0; }
 
-  // Calls work(piece, thread) for each piece, in about that order. A CPU uses all its threads,
-  // which only a kernel that takes fields may ask for while it runs.
-  virtual void share_out(std::int64_t pieces, const std::function<void(std::int64_t, int)>& work) {
-    for (std::int64_t piece = 0; piece < pieces; ++piece) work(piece, 0);
+  struct Piece {
+    std::int64_t group, index;
+    int thread;
+  };
+
+  // Calls `work` for each piece of each group, in about that order. A CPU uses all its threads,
+  // which only a kernel that takes fields may ask for while it runs. A thread starts on the same
+  // group each time, whose data are in its cache, and then helps with the others.
+  virtual void share_out(std::int64_t groups, std::int64_t pieces,
+                         const std::function<void(Piece)>& work) {
+    for (std::int64_t group = 0; group < groups; ++group)
+      for (std::int64_t index = 0; index < pieces; ++index) work({group, index, 0});
   }
 
   // What `make` gives, unless a kernel on this device still has the object of that name.

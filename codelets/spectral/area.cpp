@@ -84,7 +84,9 @@ class TransformKernel : public Kernel {
       return both_passes(fields, scratch, [&](const auto& lines, const auto& own) {
         lines.run(direction, own, stream);
       });
-    device_.share_out(fields.size(), [&](std::int64_t index, int thread) {
+    device_.share_out(1, fields.size(), [&](Device::Piece piece) {
+      const std::int64_t index = piece.index;
+      const int thread = piece.thread;
       both_passes(
           {fields.first + index, fields.first + index + 1},
           scratch + thread * area_.halfway_reals(),

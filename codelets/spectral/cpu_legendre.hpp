@@ -20,12 +20,12 @@ struct LegendreWork {
   const BandStart* starts;
   int row_count;
   const FourierRow* rows;
-  const double* sines;
   const double* squared_sines;
-  const double* factors;    // by row
+  const Real* factors;      // a quad for each row: twice on its even sum, and twice on its odd one
   LegendreData<Real> data;  // its spectra start at this order
   std::int64_t field_coefficients, field_waves;
   void* room;
+  bool is_only_field;  // of its task
 };
 
 // In quads of each field, and of two more for the steps' factors.

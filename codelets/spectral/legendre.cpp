@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "codelets/spectral/cpu_legendre.hpp"
-#include "codelets/spectral/thread_rooms.hpp"
+#include "codelets/spectral/sharing.hpp"
 #include "devices/choose_runner.hpp"
 
 namespace taskrun::spectral {
@@ -22,47 +22,52 @@ class CpuLegendre : public LegendreTransform<Real> {
                                  return std::make_shared<Recurrence>(
                                      cpu, shape.grid, shape.truncation, precision_of<Real>);
                                })),
-        factors_(recurrence_->row_factors(direction, shape.is_vector)),
         rooms_(cpu, legendre_room(recurrence_->first_steps[1]) * (fields_in_a_pass + 2) * 4 *
                         std::int64_t{sizeof(Real)}),
-        transform_(TASKRUN_CPU_RUNNER(transform_order, Real)) {}
+        transform_(TASKRUN_CPU_RUNNER(transform_order, Real)) {
+    for (const double factor : recurrence_->row_factors(direction, shape.is_vector)) {
+      const double sine = recurrence_->sines[factors_.size() / 4];
+      for (const double part : {factor, factor * sine})
+        factors_.insert(factors_.end(), 2, static_cast<Real>(part));
+    }
+  }
 
   void run(const LegendreData<Real>& data, Stream) const override {
     const Recurrence& recurrence = *recurrence_;
     const int stored = shape_.stored_truncation;
     const std::int64_t orders = (direction_ == Direction::inverse ? shape_.truncation : stored) + 1;
     const std::int64_t coefficients = coefficients_of(stored);
-    cpu_.share_out(
-        orders * divide_up(data.fields, fields_in_a_pass), [&](std::int64_t piece, int thread) {
-          const auto m = static_cast<int>(piece % orders);
-          const std::int64_t field = piece / orders * fields_in_a_pass;
-          const std::int64_t fields = std::min(fields_in_a_pass, data.fields - field);
-          const int degrees = std::max(shape_.highest_degree() - m + 1, 0);
-          Real* const spectra =
-              data.spectra + field * coefficients + start_of_order(std::min(m, stored), stored);
-          if (direction_ == Direction::direct) {
-            for (std::int64_t other = 0; other < fields && m + degrees <= stored; ++other)
-              std::fill_n(spectra + other * coefficients + std::int64_t{2} * degrees,
-                          2 * (stored - m + 1 - degrees), 0);
-            if (degrees == 0) return;
-          }
-          const std::int64_t first_band = std::int64_t{m} * recurrence.bands;
-          transform_({direction_,
-                      m,
-                      degrees,
-                      &recurrence.steps[recurrence.first_steps[m]],
-                      &recurrence.starting_steps[first_band],
-                      &recurrence.starts[first_band],
-                      static_cast<int>(recurrence.layout.rows.size()),
-                      recurrence.layout.rows.data(),
-                      recurrence.sines.data(),
-                      recurrence.squared_sines.data(),
-                      factors_.data(),
-                      {spectra, data.waves + field * recurrence.layout.reals, fields},
-                      coefficients,
-                      recurrence.layout.reals,
-                      rooms_.of(thread)});
-        });
+    const FieldGroups<Real> groups(cpu_, data.fields);
+    cpu_.share_out(groups.count(), orders, [&](Device::Piece piece) {
+      const auto m = static_cast<int>(piece.index);
+      const std::int64_t field = groups[piece.group].first;
+      const std::int64_t fields = groups[piece.group].size();
+      const int degrees = std::max(shape_.highest_degree() - m + 1, 0);
+      Real* const spectra =
+          data.spectra + field * coefficients + start_of_order(std::min(m, stored), stored);
+      if (direction_ == Direction::direct) {
+        for (std::int64_t other = 0; other < fields && m + degrees <= stored; ++other)
+          std::fill_n(spectra + other * coefficients + std::int64_t{2} * degrees,
+                      2 * (stored - m + 1 - degrees), 0);
+        if (degrees == 0) return;
+      }
+      const std::int64_t first_band = std::int64_t{m} * recurrence.bands;
+      transform_({direction_,
+                  m,
+                  degrees,
+                  &recurrence.steps[recurrence.first_steps[m]],
+                  &recurrence.starting_steps[first_band],
+                  &recurrence.starts[first_band],
+                  static_cast<int>(recurrence.layout.rows.size()),
+                  recurrence.layout.rows.data(),
+                  recurrence.squared_sines.data(),
+                  factors_.data(),
+                  {spectra, data.waves + field * recurrence.layout.reals, fields},
+                  coefficients,
+                  recurrence.layout.reals,
+                  rooms_.of(piece.thread),
+                  shape_.fields == 1});
+    });
   }
 
  private:
@@ -70,7 +75,7 @@ class CpuLegendre : public LegendreTransform<Real> {
   LegendreShape shape_;
   Direction direction_;
   std::shared_ptr<const Recurrence> recurrence_;
-  std::vector<double> factors_;
+  std::vector<Real> factors_;
   ThreadRooms rooms_;
   void (*transform_)(const LegendreWork<Real>&);
 };

@@ -14,6 +14,7 @@ struct LegendreShape {
   int stored_truncation;  // of the spectral fields
   // A wind component or derivative times the cosine of latitude, which has one more degree.
   bool is_vector;
+  std::int64_t fields;
 
   [[nodiscard]] int highest_degree() const {
     return std::min(truncation + (is_vector ? 1 : 0), stored_truncation);

@@ -5,8 +5,7 @@
 // are sums over the same q, so one broadcast serves all four.
 #pragma once
 
-#include "codelets/spectral/cpu_legendre.hpp"
-#include "codelets/spectral/quads.hpp"
+#include "codelets/spectral/band_simd.hpp"
 
 namespace taskrun::spectral {
 
@@ -34,65 +33,50 @@ class SimdLegendre : Quads<isa, Real> {
     alignas(64) Real panel[chunk * band_rows];
     take_spectra();
     for (int band = 0; band < bands_; ++band) {
-      const int first_row = band * band_rows;
-      if (!is_stored_in(first_row, band_rows)) continue;
+      const Rows rows(work_, band);
+      if (!rows.is_stored()) continue;
       const int start = least(work_.starting_steps[band], steps_);
       BandStart state = work_.starts[band];
       if (band + 1 < bands_) prefetch_start(band + 1);
+      if (work_.is_only_field) {
+        rows.prefetch(work_.data.waves, 1, 0);
+        Band::sum_steps(work_, band, start, steps_, &part(*by_step_, 0), in_a_number,
+                        &part(*by_row_, 0));
+        rows.give(&part(*by_row_, 0), in_a_number, work_.data.waves);
+        continue;
+      }
       for (int first = start; first == start || first < steps_; first += chunk) {
         const int depth = least(chunk, steps_ - first);
         const bool is_last = first + depth == steps_;
-        recur<band_rows>(state, band, first, depth, panel);
+        Band::template fill<band_rows>(work_, band, state, first, depth, panel);
         for_each_strip([&](const Strip& strip, auto width) {
-          constexpr int rows = rows_for(width.size);
+          constexpr int height = rows_for(width.size);
           Number* const sums = by_row_ + strip.first * band_rows;
-          if (is_last) prefetch_waves(strip, first_row, band_rows);
-          for (std::ptrdiff_t row = 0; row < band_rows; row += rows)
-            multiply<rows, width.size, 1, band_rows>(
+          if (is_last) rows.prefetch(waves_of(strip.first_field), strip.fields, work_.field_waves);
+          for (std::ptrdiff_t row = 0; row < band_rows; row += height)
+            multiply<height, width.size, 1, band_rows>(
                 panel + row, by_step_ + strip.first * pitch_ + first * width.size, depth,
                 sums + row * width.size, first > start);
-          if (is_last) give_waves(strip, first_row, sums);
+          for (int field = 0; is_last && field < strip.fields; ++field)
+            rows.give(&part(*sums, field), width.size * in_a_number,
+                      waves_of(strip.first_field + field));
         });
       }
     }
   }
 
   void direct() {
-    constexpr int chunk = 32;
-    alignas(64) Real panel[chunk * panel_rows];
     std::memset(by_step_, 0, pitch_ * numbers() * sizeof(Number));
     int first_band = 0;
     while (first_band < bands_ && work_.starting_steps[first_band] >= steps_) ++first_band;
-    for (int end_band = bands_; end_band > first_band; end_band -= panel_bands) {
-      const int band = end_band - least(panel_bands, end_band - first_band);
-      const int count = end_band - band;
-      BandStart states[panel_bands];
-      int start = steps_;
-      for (int i = 0; i < count; ++i) {
-        states[i] = work_.starts[band + i];
-        start = least(start, work_.starting_steps[band + i]);
-      }
-      for (int i = band - 1; i >= first_band && i >= band - panel_bands; --i) prefetch_start(i);
-      for (int first = start; first < steps_; first += chunk) {
-        const int steps = least(chunk, steps_ - first);
-        int idle = 0;  // the bands nearest to the pole, which have not started
-        while (work_.starting_steps[band + idle] >= first + steps) ++idle;
-        for (int i = idle; i < count; ++i)
-          fill_band(states[i], band + i, first, steps, panel + i * band_rows);
-        for_each_strip([&](const Strip& strip, auto width) {
-          constexpr int rows = rows_for(width.size);
-          Number* const waves = by_row_ + strip.first * panel_rows;
-          if (first == start) take_waves(strip, band * band_rows, count * band_rows, waves);
-          for (std::ptrdiff_t l = 0; l < steps; l += rows) {
-            if (first == start)
-              prefetch_next_waves(strip, band, count, static_cast<int>(l), rows, steps);
-            multiply<rows, width.size, panel_rows, 1>(
-                panel + l * panel_rows + idle * band_rows, waves + idle * band_rows * width.size,
-                (count - idle) * band_rows,
-                by_step_ + strip.first * pitch_ + (first + l) * width.size, true);
-          }
-        });
-      }
+    if (first_band < bands_)
+      Rows(work_, first_band)
+          .prefetch(work_.data.waves, least(fields_, widest_strip), work_.field_waves);
+    for (int band = first_band; band < bands_; band += panel_bands) {
+      const int count = least(panel_bands, bands_ - band);
+      for (int next = band + count; next < least(band + count + panel_bands, bands_); ++next)
+        prefetch_start(next);
+      sum_panel(band, count);
     }
     give_spectra();
   }
@@ -102,6 +86,8 @@ class SimdLegendre : Quads<isa, Real> {
   using Base::in_a_number, Base::load, Base::store, Base::part;
   using Quad = typename Base::Quad;
   using Number = typename Base::Number;
+  using Band = SimdBand<isa, Real>;
+  using Rows = BandRows<isa, Real>;
 
   static constexpr int panel_bands = panel_rows / band_rows;
   static constexpr int widest_strip = isa == Isa::portable ? 1 : 3;
@@ -162,37 +148,48 @@ class SimdLegendre : Quads<isa, Real> {
     for (int i = 0; i < rows * width; ++i) sums[i] = tile[i];
   }
 
-  template <int pitch>
-  TASKRUN_INLINE void recur(BandStart& state, int band, int first, int count, Real* panel) const {
-    constexpr int lanes = lanes_of<double>(isa);
-    constexpr int parts = band_rows / lanes;
-    using Doubles = typename VectorOf<double, lanes>::Type;
-    using Reals = typename VectorOf<Real, lanes>::Type;
-    Doubles x[parts], before[parts], at[parts];
-    TASKRUN_UNROLL
-    for (std::ptrdiff_t i = 0; i < parts; ++i) {
-      std::memcpy(&x[i], work_.squared_sines + std::ptrdiff_t{band} * band_rows + i * lanes,
-                  sizeof(Doubles));
-      before[i] = reinterpret_cast<Doubles*>(state.before)[i];
-      at[i] = reinterpret_cast<Doubles*>(state.at)[i];
+  // Adds the sums over these bands' rows to those of each step.
+  void sum_panel(int band, int count) {
+    constexpr int chunk = 32;
+    alignas(64) Real panel[chunk * panel_rows];
+    BandStart states[panel_bands];
+    Rows rows[2 * panel_bands];  // of the next panel too
+    int start = steps_;
+    for (int i = 0; i < least(2 * panel_bands, bands_ - band); ++i) rows[i] = Rows(work_, band + i);
+    for (int i = 0; i < count; ++i) {
+      states[i] = work_.starts[band + i];
+      start = least(start, work_.starting_steps[band + i]);
     }
-    const RecurrenceStep* step = work_.steps + first;
-#pragma GCC unroll 2
-    for (const RecurrenceStep* const end = step + count; step < end; ++step, panel += pitch) {
-      const double a = step->a;
-      const double b = step->b;
-      TASKRUN_UNROLL
-      for (int i = 0; i < parts; ++i) {
-        reinterpret_cast<Reals*>(panel)[i] = __builtin_convertvector(at[i], Reals);
-        const Doubles next = (x[i] * a + b) * at[i] - before[i];
-        before[i] = at[i];
-        at[i] = next;
-      }
-    }
-    TASKRUN_UNROLL
-    for (int i = 0; i < parts; ++i) {
-      reinterpret_cast<Doubles*>(state.before)[i] = before[i];
-      reinterpret_cast<Doubles*>(state.at)[i] = at[i];
+    for (int first = start; first < steps_; first += chunk) {
+      const int steps = least(chunk, steps_ - first);
+      std::ptrdiff_t idle = 0;  // the bands nearest to the pole, which have not started
+      while (work_.starting_steps[band + idle] >= first + steps) ++idle;
+      for (auto i = static_cast<int>(idle); i < count; ++i)
+        fill_band(states[i], band + i, first, steps, panel + std::ptrdiff_t{i} * band_rows);
+      for_each_strip([&](const Strip& strip, auto width) {
+        constexpr int height = rows_for(width.size);
+        Number* const waves = by_row_ + strip.first * panel_rows;
+        for (int field = 0; first == start && field < width.size * in_a_number; ++field)
+          for (std::ptrdiff_t i = 0; i < count; ++i)
+            rows[i].take(field < strip.fields ? waves_of(strip.first_field + field) : nullptr,
+                         &part(waves[i * band_rows * width.size], field), width.size * in_a_number);
+        // What the next strip takes, or else the next panel, arrives during the products.
+        Strip next = strip_at(strip.first + strip.width);
+        const Rows* wanted = rows + (next.width == 0 ? panel_bands : 0);
+        const Rows* const last_wanted = first == start ? wanted + panel_bands : wanted;
+        if (next.width == 0) next = strip_at(0);
+        const auto ask = [&] {
+          (wanted++)->prefetch(waves_of(next.first_field), next.fields, work_.field_waves);
+        };
+        for (std::ptrdiff_t l = 0; l < steps; l += height) {
+          if (wanted < last_wanted) ask();
+          multiply<height, width.size, panel_rows, 1>(
+              panel + l * panel_rows + idle * band_rows, waves + idle * band_rows * width.size,
+              static_cast<int>(count - idle) * band_rows,
+              by_step_ + strip.first * pitch_ + (first + l) * width.size, true);
+        }
+        while (wanted < last_wanted) ask();
+      });
     }
   }
 
@@ -204,86 +201,18 @@ class SimdLegendre : Quads<isa, Real> {
       std::memset(panel + l * panel_rows, 0, band_rows * sizeof(Real));
     };
     for (int l = 0; l < idle; ++l) clear(l);
-    recur<panel_rows>(state, band, first + idle, count - idle,
-                      panel + std::ptrdiff_t{idle} * panel_rows);
+    Band::template fill<panel_rows>(work_, band, state, first + idle, count - idle,
+                                    panel + std::ptrdiff_t{idle} * panel_rows);
     for (int l = count; l % 8 != 0; ++l) clear(l);
   }
 
-  [[nodiscard]] bool is_stored_in(int first_row, int rows) const {
-    for (int row = first_row; row < least(first_row + rows, work_.row_count);
-         row += FourierLayout::interleaved_rows)
-      if (work_.m <= work_.rows[row].stored) return true;
-    return false;
-  }
-
-  [[nodiscard]] TASKRUN_INLINE Real* waves_of(const Strip& strip, int row) const {
-    const FourierRow& place = work_.rows[row];
-    return work_.data.waves + strip.first_field * work_.field_waves + place.start +
-           std::ptrdiff_t{work_.m} * place.stride;
+  [[nodiscard]] Real* waves_of(int field) const {
+    return work_.data.waves + field * work_.field_waves;
   }
 
   void prefetch_start(int band) const {
     for (size_t at = 0; at < sizeof(BandStart); at += 64)
       __builtin_prefetch(reinterpret_cast<const char*>(work_.starts + band) + at);
-  }
-
-  TASKRUN_INLINE void prefetch_waves(const Strip& strip, int first_row, int rows) const {
-    constexpr int rows_in_a_line = 64 / sizeof(Quad);
-    for (int row = first_row; row < least(first_row + rows, work_.row_count);
-         row += rows_in_a_line) {
-      if (work_.m > work_.rows[row].stored) continue;
-      const Real* const waves = waves_of(strip, row);
-      for (int field = 0; field < strip.fields; ++field)
-        __builtin_prefetch(waves + field * work_.field_waves, 0, 2);
-    }
-  }
-
-  // The part that falls to these steps, of what the next strip or else the next panel takes.
-  TASKRUN_INLINE void prefetch_next_waves(const Strip& strip, int band, int bands, int l, int rows,
-                                          int steps) const {
-    Strip next = strip_at(strip.first + strip.width);
-    if (next.width == 0) {
-      next = strip_at(0);
-      bands = least(panel_bands, band);
-      band -= bands;
-    }
-    const int share = l + rows >= steps ? panel_rows : 2 * rows;
-    prefetch_waves(next, band * band_rows + 2 * l, least(share, bands * band_rows - 2 * l));
-  }
-
-  void give_waves(const Strip& strip, int first_row, Number* sums) const {
-    const std::ptrdiff_t field_waves = work_.field_waves;
-    for (int row = first_row; row < least(first_row + band_rows, work_.row_count);
-         ++row, sums += strip.width) {
-      if (work_.m > work_.rows[row].stored) continue;
-      const auto factor = static_cast<Real>(work_.factors[row]);
-      const auto odd = static_cast<Real>(work_.factors[row] * work_.sines[row]);
-      const Quad own{factor, factor, -odd, -odd};
-      const Quad other{odd, odd, factor, factor};
-      Real* const waves = waves_of(strip, row);
-      for (int field = 0; field < strip.fields; ++field) {
-        const Quad sum = part(*sums, field);
-        store(waves + field * field_waves, sum * own + Base::swap_halves(sum) * other);
-      }
-    }
-  }
-
-  void take_waves(const Strip& strip, int first_row, int rows, Number* to) const {
-    const std::ptrdiff_t field_waves = work_.field_waves;
-    for (int row = first_row; row < first_row + rows; ++row, to += strip.width) {
-      int field = 0;
-      if (row < work_.row_count && work_.m <= work_.rows[row].cutoff) {
-        const auto factor = static_cast<Real>(work_.factors[row]);
-        const auto odd = static_cast<Real>(work_.factors[row] * work_.sines[row]);
-        const Quad factors{factor, factor, odd, odd};
-        const Real* const waves = waves_of(strip, row);
-        for (; field < strip.fields; ++field) {
-          const Quad wave = load(waves + field * field_waves);
-          part(*to, field) = (wave * Quad{1, 1, -1, -1} + Base::swap_halves(wave)) * factors;
-        }
-      }
-      for (; field < strip.width * in_a_number; ++field) part(*to, field) = Quad{};
-    }
   }
 
   // Calls visit(the field's spectrum or null, its first quad by step, the quads from step to step).
@@ -305,6 +234,7 @@ class SimdLegendre : Quads<isa, Real> {
     const Quad* const factors = factors_;
     for_each_field([&](const Real* spectrum, Quad* to, std::ptrdiff_t stride) {
       Quad from_above{};
+      to[steps * stride] = Quad{};  // the recurrence takes an even number
       for (std::ptrdiff_t l = steps - 1; l >= 0; --l) {
         Quad own{};
         if (spectrum != nullptr) {

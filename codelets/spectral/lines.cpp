@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "codelets/spectral/cpu_fft.hpp"
-#include "codelets/spectral/thread_rooms.hpp"
+#include "codelets/spectral/sharing.hpp"
 #include "devices/choose_runner.hpp"
 
 namespace taskrun::spectral {
@@ -33,15 +33,15 @@ class CpuLines : public LineTransform<Real> {
     const auto pairs =
         static_cast<int>(neighbours * divide_up(least_points, neighbours * data.fields *
                                                                   lines_.pairs.back().length));
-    const std::int64_t groups = divide_up(count, pairs);
-    cpu_.share_out(
-        groups * divide_up(data.fields, fields_in_a_pass), [&](std::int64_t piece, int thread) {
-          const auto first = static_cast<int>(groups - 1 - piece % groups) * pairs;
-          const std::int64_t field = piece / groups * fields_in_a_pass;
-          work(thread, direction, first, std::min(pairs, count - first),
-               {data.points + field * lines_.field_points, data.waves + field * lines_.field_waves,
-                std::min(fields_in_a_pass, data.fields - field)});
-        });
+    const std::int64_t pieces = divide_up(count, pairs);
+    const FieldGroups<Real> groups(cpu_, data.fields);
+    cpu_.share_out(groups.count(), pieces, [&](Device::Piece piece) {
+      const auto first = static_cast<int>(pieces - 1 - piece.index) * pairs;
+      const BlockRange fields = groups[piece.group];
+      work(piece.thread, direction, first, std::min(pairs, count - first),
+           {data.points + fields.first * lines_.field_points,
+            data.waves + fields.first * lines_.field_waves, fields.size()});
+    });
   }
 
   void run_on_thread(int thread, Direction direction, const LineData<Real>& data) const override {

@@ -95,13 +95,15 @@ Recurrence::Recurrence(Device& device, Grid grid, int truncation, Precision prec
   const auto steps_of = [this](std::int64_t m) {
     return std::span(steps).subspan(first_steps[m], first_steps[m + 1] - first_steps[m]);
   };
-  device.share_out(orders(),
-                   [&](std::int64_t m, int) { fill_steps(static_cast<int>(m), steps_of(m)); });
+  device.share_out(1, orders(), [&](Device::Piece piece) {
+    fill_steps(static_cast<int>(piece.index), steps_of(piece.index));
+  });
 
   const double negligible = precision == Precision::float64 ? 1e-16 : 1e-9;
   starting_steps.assign(static_cast<size_t>(orders()) * bands, never);
   starts.resize(starting_steps.size());
-  device.share_out(bands, [&](std::int64_t band, int) {
+  device.share_out(1, bands, [&](Device::Piece piece) {
+    const std::int64_t band = piece.index;
     const std::int64_t first_row = band * band_rows;
     const std::int64_t rows = std::min<std::int64_t>(band_rows, grid.rows() - first_row);
     std::array<long double, band_rows> values{};  // P(m + 1) / mu

@@ -68,7 +68,7 @@ class LegendreKernel : public Kernel {
         transform_(legendre_transform<Real>(
             setup.device,
             {grid_of(setup.call), truncation_of(setup.call), truncation_with(coefficients_).value(),
-             setup.call.arguments[own_argument] != 0},
+             setup.call.arguments[own_argument] != 0, setup.layouts[0].points},
             direction)) {}
 
   void run(void* const* data, BlockRange fields, Stream stream) const override {

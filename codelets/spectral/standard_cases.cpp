@@ -84,8 +84,8 @@ class CaseKernel : public Kernel {
         is_spectral_(is_spectral) {}
 
   void run(void* const* data, BlockRange fields, Stream) const override {
-    device_.share_out(fields.size(), [&](std::int64_t index, int) {
-      const std::int64_t field = fields.first + index;
+    device_.share_out(1, fields.size(), [&](Device::Piece piece) {
+      const std::int64_t field = fields.first + piece.index;
       const double phase = 0.5 + arguments_[seed] + 0.1 * static_cast<double>(field);
       const double first = arguments_[amplitude] * std::cos(phase);
       const double second = arguments_[amplitude] * std::sin(phase);

@@ -104,13 +104,19 @@ std::unique_ptr<Replay> CpuDevice::record(std::span<const BoundTask> tasks) {
 
 int CpuDevice::thread() const { return CpuReplay::current_lane(); }
 
-void CpuDevice::share_out(std::int64_t pieces, const std::function<void(std::int64_t, int)>& work) {
-  const std::int64_t threads = std::min<std::int64_t>(info().threads, pieces);
-  if (threads <= 1) return Device::share_out(pieces, work);
-  std::atomic<std::int64_t> next = 0;
-  parallel_for(threads, [&](std::int64_t thread, std::int64_t) {
-    for (std::int64_t piece = next++; piece < pieces; piece = next++)
-      work(piece, static_cast<int>(thread));
+void CpuDevice::share_out(std::int64_t groups, std::int64_t pieces,
+                          const std::function<void(Piece)>& work) {
+  const std::int64_t threads = std::min<std::int64_t>(info().threads, groups * pieces);
+  if (threads <= 1) return Device::share_out(groups, pieces, work);
+  struct alignas(64) Next : std::atomic<std::int64_t> {};
+  std::vector<Next> next(groups);
+  parallel_for(threads, [&](std::int64_t lane, std::int64_t) {
+    const std::int64_t own = tbb::this_task_arena::current_thread_index() * groups / info().threads;
+    for (std::int64_t turn = 0; turn < groups; ++turn) {
+      const std::int64_t group = (own + turn) % groups;
+      for (std::int64_t index = next[group]++; index < pieces; index = next[group]++)
+        work({group, index, static_cast<int>(lane)});
+    }
   });
 }
 

@@ -18,7 +18,8 @@ class CpuDevice : public Device {
   void copy_from_host(void* device, const void* host, size_t bytes, Stream stream) override;
   std::unique_ptr<Replay> record(std::span<const BoundTask> tasks) override;
   [[nodiscard]] int thread() const override;
-  void share_out(std::int64_t pieces, const std::function<void(std::int64_t, int)>& work) override;
+  void share_out(std::int64_t groups, std::int64_t pieces,
+                 const std::function<void(Piece)>& work) override;
 
   // Calls body(first, end) on parts of [0, count) from all threads, the calling one included.
   void parallel_for(std::int64_t count,

@@ -23,13 +23,13 @@ class RowsRunner {
     if (body.rows <= 0) return;
     if (device_.info().kind != DeviceKind::cpu) return run_(body, fields, {0, body.rows}, stream);
     constexpr std::int64_t rows_in_a_piece = 64;
-    const std::int64_t parts = divide_up(body.rows, rows_in_a_piece);
-    device_.share_out(fields.size() * parts, [&](std::int64_t piece, int) {
-      const std::int64_t field = fields.first + piece / parts;
-      const std::int64_t row = piece % parts * rows_in_a_piece;
-      run_(body, {field, field + 1},
-           {row, std::min<std::int64_t>(row + rows_in_a_piece, body.rows)}, stream);
-    });
+    device_.share_out(
+        fields.size(), divide_up(body.rows, rows_in_a_piece), [&](Device::Piece piece) {
+          const std::int64_t field = fields.first + piece.group;
+          const std::int64_t row = piece.index * rows_in_a_piece;
+          run_(body, {field, field + 1},
+               {row, std::min<std::int64_t>(row + rows_in_a_piece, body.rows)}, stream);
+        });
   }
 
  private:

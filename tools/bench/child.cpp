@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <fstream>
 
 #include "graphs/error.hpp"
 
@@ -23,6 +24,8 @@ std::string output_of(std::vector<std::string> command, double* peak_bytes) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
   pid_t child = 0;
+  if (peak_bytes != nullptr)
+    std::ofstream("/proc/self/clear_refs") << 5;  // or it inherits our peak
   int status = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);

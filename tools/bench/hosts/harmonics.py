@@ -7,6 +7,7 @@ The lengths are those of the northern rows. It prints nothing if the library is 
 
 import importlib
 import importlib.util
+import multiprocessing
 import statistics
 import sys
 import timeit
@@ -17,11 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Spectra = NDArray[np.complex128]
+Run = Callable[[], None]
 
 
-def with_ducc0(
-    library: Any, top: int, spectra: Spectra, threads: int, north: list[int]
-) -> Callable[[], None]:
+def with_ducc0(library: Any, top: int, spectra: Spectra, threads: int, north: list[int]) -> Run:
     lengths = np.array(north + north[::-1], np.uint64)
     geometry = {
         "theta": library.misc.GL_thetas(len(lengths)),
@@ -42,12 +42,9 @@ def with_ducc0(
     return both
 
 
-def with_shtns(
-    library: Any, top: int, spectra: Spectra, threads: int, north: list[int]
-) -> Callable[[], None]:
+def with_shtns(library: Any, top: int, spectra: Spectra, threads: int, north: list[int]) -> Run:
     transform = library.sht(top, nthreads=threads)
-    flags = library.sht_gauss | library.SHT_THETA_CONTIGUOUS  # it tunes itself; its faster layout
-    transform.set_grid(2 * len(north), north[0], flags, 1e-14)
+    transform.set_grid(2 * len(north), north[0], library.sht_gauss | library.SHT_PHI_CONTIGUOUS)
     grids = [transform.spat_array() for _ in spectra]
     back = np.zeros_like(spectra)
 
@@ -60,13 +57,22 @@ def with_shtns(
     return both
 
 
-def main(name: str, top: int, fields: int, repeats: int, threads: int, *north: int) -> None:
-    if importlib.util.find_spec(name) is None:
-        return
+def seconds(name: str, top: int, fields: int, repeats: int, threads: int, *north: int) -> float:
     spectra = np.random.default_rng(0).random((fields, (top + 1) * (top + 2))).view(np.complex128)
     prepare = with_ducc0 if name == "ducc0" else with_shtns
     both = prepare(importlib.import_module(name), top, spectra, threads, list(north))
-    print("seconds", statistics.median(timeit.repeat(both, number=1, repeat=repeats + 1)[1:]))
+    return statistics.median(timeit.repeat(both, number=1, repeat=repeats + 1)[1:])
 
 
-main(sys.argv[1], *map(int, sys.argv[2:]))
+def main(name: str, top: int, fields: int, repeats: int, threads: int, *north: int) -> None:
+    if importlib.util.find_spec(name) is None:
+        return
+    # SHTns is fastest with a field for each core, and holds the GIL.
+    teams = min(threads, fields) if name == "shtns" else 1
+    share = (name, top, -(-fields // teams), repeats, threads // teams, *north)
+    with multiprocessing.Pool(teams) as pool:
+        print("seconds", max(pool.starmap(seconds, [share] * teams, chunksize=1)))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], *map(int, sys.argv[2:]))
