@@ -21,8 +21,6 @@ foreach(objects ${kernels})
   target_compile_options(${objects} PRIVATE -Wno-psabi) # wide vectors pass only between inlined functions
   taskrun_warnings(${objects})
 endforeach()
-# GCC would move each sum to its last use, and run out of registers.
-set_source_files_properties(spectral/simd.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
 if(with_cuda)
   target_sources(taskrun_codelets PRIVATE ${cuda_sources})
   target_compile_options(taskrun_codelets PRIVATE

@@ -14,7 +14,7 @@ std::vector<OutputView> view_outputs(Execution& execution) {
     if (!problem.buffers[buffer].is_output) continue;
     const HostView values = execution.read(buffer);
     const BlockLayout& layout = values.layout;
-    OutputView& view = views.emplace_back(OutputView{buffer, INFINITY, 0, -INFINITY, std::nullopt});
+    OutputView& view = views.emplace_back(OutputView{buffer, HUGE_VAL, 0, -HUGE_VAL, std::nullopt});
     values.for_each_value({0, layout.blocks()}, [&view](double value) {
       view.least = std::min(view.least, value);
       view.mean += value;

@@ -27,7 +27,7 @@ constexpr png_byte black = shades + 1;
 std::vector<Colour> palette_of(const Stops& stops) {
   std::vector<Colour> palette(shades);
   for (int shade = 0; shade < shades; ++shade) {
-    const double place = (shade + 0.5) / shades * (stops.size() - 1);
+    const double place = (shade + 0.5) / shades * static_cast<double>(stops.size() - 1);
     const auto stop = static_cast<size_t>(place);
     for (size_t part = 0; part < Colour().size(); ++part)
       palette[shade][part] = static_cast<png_byte>(

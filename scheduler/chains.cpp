@@ -240,7 +240,9 @@ bool gains_by_branches(const Problem& problem, const Platform& platform, const P
   constexpr int most_tasks = 64;
   const std::vector<Segment>& segments = plan.stages[chain.stage].segments;
   const DeviceInfo& device = platform.devices[segments.back().device];
-  if (device.kind != DeviceKind::cuda || plan.placement.streams[segments.back().device])
+  // Kernels that take fields share their working memory.
+  if (device.kind != DeviceKind::cuda || chain.takes_fields ||
+      plan.placement.streams[segments.back().device])
     return false;
   const double share =
       plan.placement.tiling(chain.dimension).portion(problem.precision, segments.back().tile).share;

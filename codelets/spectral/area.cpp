@@ -265,10 +265,10 @@ void add_transform(Catalog& catalog) {
 
 template <template <class> class Body>
 void add_operator(Catalog& catalog, const std::string& name, const std::string& description,
-                  std::vector<Port> ports) {
+                  const std::vector<Port>& ports) {
   add(catalog, {.name = name,
                 .description = description,
-                .ports = std::move(ports),
+                .ports = ports,
                 .parameters = truncated_with(
                     {{"dx", {}, "the spacing in x, in metres", ValueType::real, above_zero},
                      {"dy", {}, "the same in y", ValueType::real, above_zero}}),

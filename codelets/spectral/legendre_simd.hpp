@@ -142,7 +142,7 @@ class SimdLegendre : Quads<isa, Real> {
     for (int k = 0; k < depth; ++k, panel += depth_stride, numbers += width) {
       TASKRUN_UNROLL
       for (int i = 0; i < rows * width; ++i)
-        tile[i] += numbers[i % width] * panel[i / width * row_stride];
+        tile[i] += numbers[i % width] * panel[std::ptrdiff_t{row_stride} * (i / width)];
     }
     TASKRUN_UNROLL
     for (int i = 0; i < rows * width; ++i) sums[i] = tile[i];

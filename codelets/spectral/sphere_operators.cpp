@@ -107,17 +107,18 @@ Port harmonics(const std::string& name, Access access,
 
 template <Factor factor>
 void add_scaling(Catalog& catalog, const std::string& name, const std::string& description,
-                 std::vector<Parameter> parameters) {
+                 const std::vector<Parameter>& parameters) {
   const bool keeps_size = !parameters.empty();
   add(catalog,
       {.name = name,
        .description = description,
        .ports = {harmonics("x", Access::read, keeps_size ? "coefficient" : "input_coefficient"),
                  harmonics("y", Access::write)},
-       .parameters = std::move(parameters),
+       .parameters = parameters,
        .validate = require_triangles,
        .implementations = OnTriangle<Scale, 0, factor>::implementations(),
-       .in_place = true});
+       .in_place = true,
+       .keeps_unit = factor != laplacian && factor != poisson});
 }
 
 }  // namespace

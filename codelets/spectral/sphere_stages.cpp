@@ -186,6 +186,8 @@ void add_stages(Catalog& catalog) {
                   Cost& cost) { cost.flops = fields_of(call) * lines_of(call).flops(); },
        .validate = validate_fourier,
        .implementations = slowed<Fourier>(1.5, 2)});
+  for (const char* const stage : {"-legendre", "-fourier"})
+    catalog.at(name + stage).keeps_unit = true;
 }
 
 }  // namespace

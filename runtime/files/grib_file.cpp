@@ -19,19 +19,18 @@ struct Meaning {
   std::string_view dataset;
   bool is_spectral;
   std::string_view description;
-  std::array<long, 3> parameters;  // ECMWF's numbers, the usual one first; none: any
+  std::array<long, 3> parameters;  // ECMWF's numbers, the usual one, and at 10 and 100 m; none: any
   std::string_view partner;        // which has the same levels and times
   bool follows_partner;
-  std::string_view source;  // of which it is the transform
 };
 
 constexpr std::array<Meaning, 6> meanings{
-    {{"spec", true, "spherical harmonics", {}, "", false, "grid"},
-     {"grid", false, "a Gaussian grid", {}, "", false, "spec"},
-     {"vor", true, "spherical harmonics of vorticity", {138}, "div", false, "u"},
-     {"div", true, "spherical harmonics of divergence", {155}, "vor", true, "v"},
-     {"u", false, "u on a Gaussian grid", {131, 165, 228246}, "v", false, "vor"},
-     {"v", false, "v on a Gaussian grid", {132, 166, 228247}, "u", true, "div"}}};
+    {{"spec", true, "spherical harmonics", {}, "", false},
+     {"grid", false, "a Gaussian grid", {}, "", false},
+     {"vor", true, "spherical harmonics of vorticity", {138}, "div", false},
+     {"div", true, "spherical harmonics of divergence", {155}, "vor", true},
+     {"u", false, "u on a Gaussian grid", {131, 165, 228246}, "v", false},
+     {"v", false, "v on a Gaussian grid", {132, 166, 228247}, "u", true}}};
 
 const Meaning* meaning_of(std::string_view dataset) {
   const auto* const found = std::ranges::find(meanings, dataset, &Meaning::dataset);
@@ -109,10 +108,16 @@ void describe(const GribMessage& message, Field& field) {
   field.name = message.text("shortName");
   field.unit = message.text("units");
   const std::string member = message.text("number");
-  field.level_and_time =
-      fmt::format("{} {}, {} {:0>4} + {}{}", message.text("typeOfLevel"), message.text("level"),
-                  message.text("dataDate"), message.text("dataTime"), message.text("stepRange"),
-                  member.empty() || member == "0" ? "" : ", member " + member);
+  for (const Meaning& meaning : meanings)
+    for (const auto& [index, height] : {std::pair(1, 10), {2, 100}})
+      if (field.parameter != 0 && meaning.parameters[index] == field.parameter)
+        field.height = height;
+  const std::string level =
+      field.height > 0 ? fmt::format("heightAboveGround {}", field.height)
+                       : fmt::format("{} {}", message.text("typeOfLevel"), message.number("level"));
+  field.level_and_time = fmt::format("{}, {} {:0>4} + {}{}", level, message.text("dataDate"),
+                                     message.text("dataTime"), message.text("stepRange"),
+                                     member.empty() || member == "0" ? "" : ", member " + member);
 }
 
 // ecCodes passes over all that does not start with "GRIB". Padding and bulletins' headers are
@@ -220,7 +225,7 @@ bool GribFile::is_named_so(const std::string& path) {
 GribFile::GribFile(const std::string& path) {
   const File file = open_file(path);
   for (long end = 0;;) {
-    Field field{path, static_cast<int>(fields_.size()) + 1, end, {}, false, 0, "", "", ""};
+    Field field{path, static_cast<int>(fields_.size()) + 1, end, {}, false, 0, 0, "", "", ""};
     const std::unique_ptr<GribMessage> message = GribMessage::read(file.get(), field.origin());
     const long start = message ? std::lround(message->number("offset"))
                                : static_cast<long>(std::filesystem::file_size(path));
@@ -301,15 +306,10 @@ std::string GribFile::why_absent(const std::string& dataset) const {
                      first.name, first.geometry.name(), dataset, meaning->description);
 }
 
-std::optional<GribLineage> lineage_of(const std::string& dataset, const GribFile* inputs) {
+std::optional<long> grib_parameter_of(const std::string& dataset) {
   const Meaning* const meaning = meaning_of(dataset);
-  if (meaning == nullptr) return std::nullopt;
-  GribLineage lineage{inputs != nullptr ? inputs->fields_of(dataset) : std::vector<const Field*>(),
-                      std::nullopt};
-  if (!lineage.sources.empty()) return lineage;
-  if (inputs != nullptr) lineage.sources = inputs->fields_of(std::string(meaning->source));
-  if (meaning->parameters[0] != 0) lineage.parameter = meaning->parameters[0];
-  return lineage;
+  if (meaning == nullptr || meaning->parameters[0] == 0) return std::nullopt;
+  return meaning->parameters[0];
 }
 
 }  // namespace taskrun

@@ -16,6 +16,7 @@ class GribFile : public ArrayFile {
     GribGeometry geometry;
     bool is_upside_down;
     long parameter;
+    long height;  // in metres, of a wind whose parameter states it; else 0
     std::string name, unit;
     std::string level_and_time;
 
@@ -40,13 +41,7 @@ class GribFile : public ArrayFile {
   std::vector<Field> fields_;
 };
 
-// The messages that a transform's output comes from, and its own parameter if that differs.
-struct GribLineage {
-  std::vector<const GribFile::Field*> sources;
-  std::optional<long> parameter;
-};
-
-// Nothing for a dataset that GRIB has no parameter for. `inputs` may be null.
-std::optional<GribLineage> lineage_of(const std::string& dataset, const GribFile* inputs);
+// ECMWF's number for `vor`, `div`, `u` or `v`.
+std::optional<long> grib_parameter_of(const std::string& dataset);
 
 }  // namespace taskrun

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #define ECCODES(function) reinterpret_cast<decltype(&function)>(dlsym(library(), #function))
 
@@ -27,6 +28,27 @@ void* library() {
     return handle;
   }();
   return loaded;
+}
+
+// Complex packing keeps the degrees up to 20 as they are. It multiplies the others by a power of
+// n (n + 1), so that small ones keep more digits. ecCodes would fit that power, and abort or lose
+// the large ones where a spectrum drops to noise. This is the highest that costs them at most a
+// bit.
+double power_for(std::span<const double> values, int truncation) {
+  constexpr int first_packed = 21;
+  constexpr double step = 0.125;
+  std::vector<double> largest(std::max(truncation, first_packed) + 1);  // by degree
+  for (int m = 0, at = 0; m <= truncation; ++m)
+    for (int n = m; n <= truncation; ++n, at += 2)
+      largest[n] = std::max({largest[n], std::abs(values[at]), std::abs(values[at + 1])});
+  const double peak = *std::max_element(largest.begin() + first_packed, largest.end());
+  double power = 1;
+  for (int n = first_packed; n <= truncation; ++n)
+    while (power > step &&
+           largest[n] * std::pow(n * (n + 1.0) / (first_packed * (first_packed + 1)), power) >
+               2 * peak)
+      power -= step;
+  return power;
 }
 
 class Message : public GribMessage {
@@ -73,13 +95,22 @@ class Message : public GribMessage {
       layout.grid_type = CODES_UTIL_GRID_SPEC_SH;
       layout.truncation = geometry.truncation;
       packing.packing_type = CODES_UTIL_PACKING_TYPE_SPECTRAL_COMPLEX;
-      packing.computeLaplacianOperator = 1;
     }
+    // This call fits a power whatever it is told, so it gets a flat spectrum.
+    const std::vector<double> flat(geometry.grid ? 0 : values.size(), 1);
     int status = 0;
     codes_handle* const made = ECCODES(codes_grib_util_set_spec)(
-        handle_.get(), &layout, &packing, 0, values.data(), values.size(), &status);
+        handle_.get(), &layout, &packing, 0, geometry.grid ? values.data() : flat.data(),
+        values.size(), &status);
     check(made == nullptr && status == 0 ? CODES_INTERNAL_ERROR : status, "values");
     handle_.reset(made);
+    if (geometry.grid) return;
+    set("computeLaplacianOperator", 0);
+    check(ECCODES(codes_set_double)(made, "laplacianOperator",
+                                    power_for(values, geometry.truncation)),
+          "laplacianOperator");
+    set("bitsPerValue", bits);
+    check(ECCODES(codes_set_double_array)(made, "values", values.data(), values.size()), "values");
   }
 
   [[nodiscard]] std::string_view bytes() const override {
@@ -134,15 +165,14 @@ std::unique_ptr<GribMessage> GribMessage::read(std::FILE* file, const std::strin
   return nullptr;
 }
 
-std::unique_ptr<GribMessage> GribMessage::blank(const std::string& origin) {
-  codes_handle* const handle = ECCODES(codes_grib_handle_new_from_samples)(nullptr, "GRIB2");
+std::unique_ptr<GribMessage> GribMessage::blank(const std::string& origin, long edition) {
+  codes_handle* const handle =
+      ECCODES(codes_grib_handle_new_from_samples)(nullptr, edition == 1 ? "GRIB1" : "GRIB2");
   if (handle == nullptr) throw InputError("{}: ecCodes cannot find its samples", origin);
   auto message = std::make_unique<Message>(handle, origin);
-  constexpr long unknown = 255;
-  constexpr long model_level = 105;
-  for (const char* const key : {"centre", "discipline", "parameterCategory", "parameterNumber"})
-    message->set(key, unknown);
-  message->set("typeOfFirstFixedSurface", model_level);
+  constexpr long no_centre = 255;
+  if (edition == 1) message->set("deleteLocalDefinition", 1);
+  message->set("centre", no_centre);
   message->set("dataDate", 19700101);
   message->set("dataTime", 0);
   return message;
@@ -155,10 +185,10 @@ std::unique_ptr<GribMessage> GribMessage::blank(const std::string& origin) {
 namespace taskrun {
 
 std::unique_ptr<GribMessage> GribMessage::read(std::FILE*, const std::string& origin) {
-  return blank(origin);
+  return blank(origin, 2);
 }
 
-std::unique_ptr<GribMessage> GribMessage::blank(const std::string& origin) {
+std::unique_ptr<GribMessage> GribMessage::blank(const std::string& origin, long) {
   throw InputError("{}: GRIB needs ecCodes, and this taskrun was built without it", origin);
 }
 

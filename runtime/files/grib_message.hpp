@@ -27,8 +27,8 @@ class GribMessage {
  public:
   // The file's next one, or null at its end.
   static std::unique_ptr<GribMessage> read(std::FILE* file, const std::string& origin);
-  // With no parameter, date or centre.
-  static std::unique_ptr<GribMessage> blank(const std::string& origin);
+  // With no date or centre.
+  static std::unique_ptr<GribMessage> blank(const std::string& origin, long edition);
 
   virtual ~GribMessage() = default;
 

@@ -12,6 +12,32 @@ namespace {
 constexpr long least_bits = 24;
 constexpr long most_bits = 32;
 
+// Its numbers have 32 bits, and need room for scaling.
+constexpr double most_magnitude = 1e25;
+
+// In editions 1 and 2.
+using LevelType = std::pair<long, long>;
+constexpr LevelType model_level{109, 105};
+constexpr LevelType above_ground{105, 103};
+
+void set_level(GribMessage& message, LevelType type, long level) {
+  const bool is_first = message.number("edition") == 1;
+  message.set(is_first ? "indicatorOfTypeOfLevel" : "typeOfFirstFixedSurface",
+              is_first ? type.first : type.second);
+  message.set("level", level);
+}
+
+void set_parameter(GribMessage& message, std::optional<long> parameter) {
+  constexpr long unknown = 255;
+  if (parameter) return message.set("paramId", *parameter);
+  if (message.number("edition") == 1) {
+    message.set("table2Version", 2);  // the WMO's
+    return message.set("indicatorOfParameter", unknown);
+  }
+  for (const char* const key : {"discipline", "parameterCategory", "parameterNumber"})
+    message.set(key, unknown);
+}
+
 double values_in_outputs(const Problem& problem) {
   double values = 0;
   for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
@@ -22,8 +48,11 @@ double values_in_outputs(const Problem& problem) {
 
 }  // namespace
 
-GribOutput::GribOutput(const std::string& name, const Problem& problem, const GribFile* inputs)
-    : file_(name, values_in_outputs(problem) * least_bits / 8) {
+GribOutput::GribOutput(const std::string& name, const Problem& problem, const InputFiles* inputs)
+    : file_(name, values_in_outputs(problem) * least_bits / 8),
+      edition_(has_extension(name, {".grib1", ".grb1"})   ? 1
+               : has_extension(name, {".grib2", ".grb2"}) ? 2
+                                                          : 0) {
   for (int index = 0; index < std::ssize(problem.buffers); ++index) {
     const Buffer& buffer = problem.buffers[index];
     if (!buffer.is_output) continue;
@@ -33,31 +62,45 @@ GribOutput::GribOutput(const std::string& name, const Problem& problem, const Gr
           "{}: '{}' is neither on a Gaussian grid nor spherical harmonics, so GRIB cannot hold it; "
           "write NetCDF",
           name, buffer.name);
-    std::optional<GribLineage> lineage = lineage_of(buffer.dataset, inputs);
-    if (!lineage)
-      throw InputError(
-          "{}: GRIB has no parameter for '{}', only for spec, vor, div, grid, u and v; write "
-          "NetCDF",
-          name, buffer.dataset);
-    if (lineage->sources.empty()) GribMessage::blank(name);  // a missing ecCodes shows now
-    outputs_.push_back(
-        {index, {dimension->grid, dimension->truncation.value_or(0)}, std::move(*lineage)});
+    const Output& output =
+        outputs_.emplace_back(Output{index,
+                                     {dimension->grid, dimension->truncation.value_or(0)},
+                                     lineage_of(problem, index, inputs),
+                                     grib_parameter_of(buffer.dataset)});
+    Output trial = output;  // what ecCodes refuses shows before the run
+    trial.geometry = {Grid::named("O2")};
+    static_cast<void>(message_for(trial, 0, std::vector<double>(Grid::named("O2").points())));
   }
   if (outputs_.empty()) throw InputError("{}: the graph has no outputs to write", name);
 }
 
 std::unique_ptr<GribMessage> GribOutput::message_for(const Output& output, std::int64_t field,
-                                                     std::span<const double> values) const {
-  const auto& [sources, parameter] = output.lineage;
-  std::unique_ptr<GribMessage> message = sources.empty()
-                                             ? GribMessage::blank(file_.name())
-                                             : sources[field % sources.size()]->message();
+                                                     std::vector<double> values) const {
+  for (double& value : values) {
+    if (!(std::abs(value) < most_magnitude))
+      throw InputError("GRIB cannot hold the value {}", value);
+    if (std::abs(value) < 1 / most_magnitude) value = 0;
+  }
+  const auto& [sources, is_same_quantity] = output.lineage;
+  const GribFile::Field* const source = sources.empty() ? nullptr : sources[field % sources.size()];
+  std::unique_ptr<GribMessage> message =
+      source != nullptr ? source->message()
+                        : GribMessage::blank(file_.name(), edition_ == 1 ? 1 : 2);
   message->replace(output.geometry, values,
                    std::clamp(std::lround(message->number("bitsPerValue")), least_bits, most_bits));
-  if (parameter) message->set("paramId", *parameter);
-  if (sources.empty()) message->set("level", field + 1);
-  if (has_extension(file_.name(), {".grib1", ".grb1"})) message->set("edition", 1);
-  if (has_extension(file_.name(), {".grib2", ".grb2"})) message->set("edition", 2);
+  try {
+    if (source != nullptr && edition_ > 0) message->set("edition", edition_);
+  } catch (const InputError&) {
+    throw InputError(
+        "{}: {} has a parameter or levels that GRIB {} lacks; name a .grib file to keep its "
+        "edition",
+        file_.name(), source->origin(), edition_);
+  }
+  if (source == nullptr || !is_same_quantity) set_parameter(*message, output.parameter);
+  if (source == nullptr)
+    set_level(*message, model_level, field + 1);
+  else if (!is_same_quantity && source->height > 0)
+    set_level(*message, above_ground, source->height);
   return message;
 }
 

@@ -3,14 +3,14 @@
 
 #include "runtime/execution.hpp"
 #include "runtime/files/atomic_file.hpp"
-#include "runtime/files/grib_file.hpp"
+#include "runtime/files/grib_lineage.hpp"
 
 namespace taskrun {
 
 class GribOutput {
  public:
   // Throws InputError if the outputs could not be written there. `inputs` may be null.
-  GribOutput(const std::string& name, const Problem& problem, const GribFile* inputs);
+  GribOutput(const std::string& name, const Problem& problem, const InputFiles* inputs);
 
   void write(Execution& execution) const;
 
@@ -19,12 +19,14 @@ class GribOutput {
     int buffer;
     GribGeometry geometry;
     GribLineage lineage;
+    std::optional<long> parameter;  // by its name
   };
 
   [[nodiscard]] std::unique_ptr<GribMessage> message_for(const Output& output, std::int64_t field,
-                                                         std::span<const double> values) const;
+                                                         std::vector<double> values) const;
 
   AtomicFile file_;
+  long edition_;  // 0: that of the source
   std::vector<Output> outputs_;
 };
 

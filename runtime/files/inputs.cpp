@@ -37,10 +37,21 @@ InputFiles::InputFiles(const std::vector<std::string>& names) {
   }
 }
 
+const ArrayFile* InputFiles::file_with(const std::string& dataset) const {
+  for (size_t index = files_.size(); index-- > 0;)
+    if (files_[index]->find(dataset)) return files_[index].get();
+  return nullptr;
+}
+
 std::unique_ptr<Dataset> InputFiles::find(const std::string& dataset) const {
   for (size_t index = files_.size(); index-- > 0;)
     if (auto found = files_[index]->find(dataset)) return found;
   return nullptr;
+}
+
+std::vector<const GribFile::Field*> InputFiles::messages_of(const std::string& dataset) const {
+  if (grib_ == nullptr || file_with(dataset) != grib_) return {};
+  return grib_->fields_of(dataset);
 }
 
 std::optional<InputFacts::Scalar> InputFiles::scalar(const std::string& dataset,
@@ -88,10 +99,7 @@ std::vector<std::string> InputFiles::dataset_names() const {
 
 // Two grids can have the same number of points.
 void InputFiles::check_grid(const std::string& dataset, const Dimension& dimension) const {
-  const auto source = std::find_if(files_.rbegin(), files_.rend(), [&](const auto& file) {
-    return file->find(dataset) != nullptr;
-  });
-  const auto lengths = dimension.grid ? (*source)->find(row_lengths_dataset) : nullptr;
+  const auto lengths = dimension.grid ? file_with(dataset)->find(row_lengths_dataset) : nullptr;
   if (!lengths) return;
   if (const Grid stated = grid_in(*lengths); stated != dimension.grid)
     throw InputError("{}: is on the grid {}, but must be on{}", lengths->origin, stated.name(),

@@ -18,8 +18,8 @@ class InputFiles : public InputFacts {
   explicit InputFiles(const std::vector<std::string>& names);
 
   [[nodiscard]] std::vector<std::string> paths() const { return paths_; }
-  // Null without any.
-  [[nodiscard]] const GribFile* grib() const { return grib_; }
+  // Empty unless the dataset comes from GRIB.
+  [[nodiscard]] std::vector<const GribFile::Field*> messages_of(const std::string& dataset) const;
 
   [[nodiscard]] std::optional<Scalar> scalar(const std::string& dataset,
                                              const std::string& unit) const override;
@@ -37,6 +37,7 @@ class InputFiles : public InputFacts {
 
  private:
   [[nodiscard]] std::unique_ptr<Dataset> find(const std::string& dataset) const;
+  [[nodiscard]] const ArrayFile* file_with(const std::string& dataset) const;
   void check_grid(const std::string& dataset, const Dimension& dimension) const;
 
   std::vector<std::unique_ptr<ArrayFile>> files_;

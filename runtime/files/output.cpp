@@ -32,8 +32,8 @@ double output_bytes(const Problem& problem) {
 class Writer {
  public:
   Writer(const std::filesystem::path& path, const std::string& name, Execution& execution,
-         const GribFile* messages)
-      : name_(name), messages_(messages), execution_(execution), problem_(execution.problem()) {
+         const InputFiles* inputs)
+      : name_(name), inputs_(inputs), execution_(execution), problem_(execution.problem()) {
     check(nc_create(path.c_str(), NC_NETCDF4 | NC_CLOBBER, &file_));
   }
   ~Writer() {
@@ -179,12 +179,12 @@ class Writer {
     if (horizontal == nullptr) return;
     if (horizontal->grid)
       put_text(variable, "coordinates", put_grid(buffer.dimensions.front(), *horizontal->grid));
-    const std::optional<GribLineage> lineage = lineage_of(buffer.dataset, messages_);
-    if (!lineage || lineage->sources.empty()) return;
+    const GribLineage lineage = lineage_of(problem_, index, inputs_);
+    if (lineage.sources.empty()) return;
     std::vector<const char*> names, levels;
     std::set<std::string> units;
     for (std::int64_t field = 0; field < problem_.extent(index).points; ++field) {
-      const GribFile::Field& source = *lineage->sources[field % lineage->sources.size()];
+      const GribFile::Field& source = *lineage.sources[field % lineage.sources.size()];
       names.push_back(source.name.c_str());
       levels.push_back(source.level_and_time.c_str());
       units.insert(source.unit);
@@ -192,7 +192,7 @@ class Writer {
     const int fields = dimensions_.at(buffer.split_dimension());
     put_variable("level_and_time", NC_STRING, fields, levels.data(),
                  {{"long_name", "of the GRIB message"}});
-    if (lineage->parameter) return;
+    if (!lineage.is_same_quantity) return;
     put_variable("short_name", NC_STRING, fields, names.data(),
                  {{"long_name", "of the GRIB parameter"}});
     if (units.size() == 1 && buffer.unit.empty()) put_text(variable, "units", *units.begin());
@@ -239,7 +239,7 @@ class Writer {
   }
 
   const std::string& name_;
-  const GribFile* messages_;
+  const InputFiles* inputs_;
   Execution& execution_;
   const Problem& problem_;
   int file_ = -1;
@@ -249,8 +249,8 @@ class Writer {
 
 }  // namespace
 
-OutputFile::OutputFile(const std::string& name, const Problem& problem, const GribFile* messages)
-    : file_(name, output_bytes(problem)), messages_(messages) {
+OutputFile::OutputFile(const std::string& name, const Problem& problem, const InputFiles* inputs)
+    : file_(name, output_bytes(problem)), inputs_(inputs) {
   if (file_.is_stream() || !has_extension(name, {"", ".nc", ".nc4", ".netcdf", ".h5", ".hdf5"}))
     throw InputError("{}: name a file that ends in .nc or .h5 for NetCDF-4, in .grib, or in .png",
                      name);
@@ -268,7 +268,7 @@ void OutputFile::write(Execution& execution,
   const bool records = !execution.problem().recorded.empty();
   if (!records) run({});
   file_.replace([&](const std::filesystem::path& path) {
-    Writer(path, file_.name(), execution, messages_).write(records ? run : nullptr);
+    Writer(path, file_.name(), execution, inputs_).write(records ? run : nullptr);
   });
 }
 

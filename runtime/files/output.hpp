@@ -5,15 +5,14 @@
 
 #include "runtime/execution.hpp"
 #include "runtime/files/atomic_file.hpp"
-#include "runtime/files/grib_file.hpp"
+#include "runtime/files/grib_lineage.hpp"
 
 namespace taskrun {
 
 class OutputFile {
  public:
-  // Throws InputError if the outputs could not be written there. `messages` are the GRIB input, or
-  // null.
-  OutputFile(const std::string& name, const Problem& problem, const GribFile* messages);
+  // Throws InputError if the outputs could not be written there. `inputs` may be null.
+  OutputFile(const std::string& name, const Problem& problem, const InputFiles* inputs);
 
   // Calls `run`, which must run the execution with the scribe that it gets. What that records is
   // written while the run goes on, and the outputs after it.
@@ -21,7 +20,7 @@ class OutputFile {
 
  private:
   AtomicFile file_;
-  const GribFile* messages_;
+  const InputFiles* inputs_;
 };
 
 }  // namespace taskrun

@@ -9,8 +9,9 @@ from arrays import load
 from plain_spectral import area_transforms, error
 
 FROM_COEFFICIENTS = """
-parameters [{ name: "nx" default: "54" }, { name: "ny" default: "48" }, { name: "mmax" default: "26" },
-            { name: "nmax" default: "23" }, { name: "dx" default: "1300" }, { name: "dy" default: "dx" }]
+parameters [{ name: "nx" default: "54" }, { name: "ny" default: "48" },
+            { name: "mmax" default: "26" }, { name: "nmax" default: "23" },
+            { name: "dx" default: "1300" }, { name: "dy" default: "dx" }]
 dimensions [{ name: "field" size: "1" }, { name: "y" size: "ny" }, { name: "x" size: "nx" },
             { name: "coefficient" size: "ellipse(mmax, nmax)" }]
 inputs: "spec"
@@ -71,9 +72,17 @@ def test_wind_with_unequal_zones_and_spacings(run, spectral_data):
 
 @pytest.mark.parametrize(
     ("nx", "ny", "mmax", "nmax", "fields"),
-    [(2, 2, 0, 0, 1), (3, 7, 1, 3, 9), (45, 54, 22, 26, 3), (64, 128, 21, 42, 33), (211, 97, 105, 48, 2),
-     (270, 143, 60, 0, 5), (1000, 18, 0, 8, 1), (200, 180, 49, 44, 8)],
-)  # fmt: skip
+    [
+        (2, 2, 0, 0, 1),
+        (3, 7, 1, 3, 9),
+        (45, 54, 22, 26, 3),
+        (64, 128, 21, 42, 33),
+        (211, 97, 105, 48, 2),
+        (270, 143, 60, 0, 5),
+        (1000, 18, 0, 8, 1),
+        (200, 180, 49, 44, 8),
+    ],
+)
 def test_any_size_truncation_and_number_of_fields(run, nx, ny, mmax, nmax, fields):
     noise = np.random.default_rng(3).uniform(0, 1, (fields, ny, nx))
     found = run("bifourier", inputs={"inner": noise}, nx=nx, ny=ny, mmax=mmax, nmax=nmax)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from arrays import load
+from arrays import load, save
 from plain_spectral import RADIUS, Sphere, degrees_of, error, octahedral, white
 
 pytestmark = pytest.mark.skipif(not shutil.which("grib_get"), reason="ecCodes' tools are missing")
@@ -123,6 +123,57 @@ def test_vorticity_finds_the_divergence_of_its_level(taskrun, tools):
     taskrun.refuses("sh-wind", "--input=lonely.grib", saying=saying)
 
 
+def test_winds_at_two_heights_stay_apart(taskrun, tools):
+    for name, parameter, factor in ("u", 165, 1), ("v", 166, 2), ("U", 228246, 3), ("V", 228247, 6):
+        tools.changed("u10_N48.grib1", f"paramId={parameter},scaleValuesBy={factor}", name)
+    file = tools.join("wind.grib", "u", "U", "V", "v")
+    found = taskrun.outputs("sh-vorticity", "--input", file, "--output=out.grib")
+    assert error(found["vor"][1:], 3 * found["vor"][:1]) < 0.05  # the file has 8 bits
+    expected = [
+        [name, "heightAboveGround", level] for level in ("10", "100") for name in ("vo", "d")
+    ]
+    assert tools.keys("out.grib", "shortName,typeOfLevel,level") == expected
+    taskrun.refuses("sh-vorticity", "--input", tools.join("x", "u", "V"), saying=["no 'v'"])
+
+
+def test_only_what_an_output_is_gives_it_a_parameter(taskrun, tools):
+    files = ("--input=z500_T63.grib1", "--input=u10_N48.grib1", "--output=out.grib")
+    found = taskrun.outputs("sh-inverse", *files, "--outputs=grid,grid_dx")
+    assert list(found["short_name"]) == [b"z"]
+    expected = [["255", "500", "N48"], ["129", "500", "N48"]]
+    assert sorted(tools.keys("out.grib", "indicatorOfParameter:l,level,gridName")) == sorted(
+        expected
+    )
+    taskrun("sh-direct", *files)
+    assert tools.keys("out.grib", "shortName") == [["10u"]]
+
+
+@pytest.mark.parametrize("file", ["z500_T63.grib1", "t1000_T63.grib2"])
+@pytest.mark.parametrize(("top", "grid"), [(21, "O64"), (30, "F48"), (42, "O64"), (63, "F48")])
+def test_a_spectrum_that_drops_to_noise_keeps_its_digits(taskrun, tools, file, top, grid):
+    found = taskrun.outputs(
+        "spectral", "--input", file, "--output=a.grib", grid=grid, truncation=top
+    )
+    assert error(tools.values("a.grib"), found["spec"]) < 2e-7
+    inputs = taskrun.outputs("sh-inverse", "--input", file, grid=grid, truncation=top)
+    found = taskrun.outputs(
+        "sh-direct", "--output=b.grib", inputs={"grid": inputs["grid"]}, grid=grid
+    )
+    assert error(tools.values("b.grib"), found["spec"]) < 2e-7
+
+
+def test_what_grib_cannot_hold_fails_and_leaves_no_file(taskrun, tools):
+    result = taskrun.run("sh-direct", "--input=qml137_O96.grib2", "--output=x.grib1")
+    assert (
+        result.returncode == 2
+        and "message 1 has a parameter or levels that GRIB 1" in result.stderr
+    )
+    save(taskrun.folder / "in.h5", {"spec": 1e60 * white(3, 1)})
+    result = taskrun.run("sh-inverse", "--input=in.h5", "--output=x.grib")
+    assert result.returncode == 1 and "GRIB cannot hold the value" in result.stderr
+    assert not [*taskrun.folder.glob("x.*"), *taskrun.folder.glob(".taskrun*")]
+
+
 def test_padding_bulletins_and_rows_from_the_south_change_nothing(taskrun, tools):
     expected = taskrun.outputs("sh-direct", "--input=u10_F48.grib1")["spec"]
     message = (tools.folder / "u10_F48.grib1").read_bytes()
@@ -132,15 +183,18 @@ def test_padding_bulletins_and_rows_from_the_south_change_nothing(taskrun, tools
         assert (taskrun.outputs("sh-direct", "--input", file)["spec"] == expected).all(), file
 
 
-def test_fields_without_a_message_get_a_blank_one(taskrun, tools):
-    spec = np.concatenate([white(30, 1), np.zeros((1, 31 * 32))])
+@pytest.mark.parametrize("file", ["out.grib", "out.grib1"])
+def test_fields_without_a_message_get_a_blank_one(taskrun, tools, file):
+    spec = np.concatenate([white(30, 1), 1e-200 * white(30, 1)])
     for graph, name in ("sh-inverse", "grid"), ("spectral", "spec"):
-        found = taskrun.outputs(graph, "--output=out.grib", inputs={"spec": spec}, grid="F16")
-        assert tools.keys("out.grib", "shortName,level") == [["unknown", "1"], ["unknown", "2"]]
-        assert np.abs(tools.values("out.grib") - found[name]).max() < 1e-5
+        found = taskrun.outputs(graph, "--output", file, inputs={"spec": spec}, grid="F16")
+        assert tools.keys(file, "shortName,level") == [["unknown", "1"], ["unknown", "2"]]
+        assert np.abs(tools.values(file) - found[name]).max() < 1e-5
 
 
-@pytest.mark.parametrize("rows", [32, 48, 64, 80, 96, 128, 160, 200, 256, 320, 400, 512, 640, 1024, 1280, 2000])  # fmt: skip
+@pytest.mark.parametrize(
+    "rows", [32, 48, 64, 80, 96, 128, 160, 200, 256, 320, 400, 512, 640, 1024, 1280, 2000]
+)
 def test_the_classic_grids_are_those_of_eccodes(taskrun, tools, rows):
     samples = tools("codes_info", "-s").strip().split(":")[-1]
     sample = Path(samples) / f"reduced_gg_pl_{rows}_grib2.tmpl"
@@ -176,10 +230,14 @@ def test_a_message_whose_start_is_damaged_is_not_passed_over(taskrun, tools):
 
 def test_mixed_grids_are_refused(taskrun, tools):
     for graph, files, saying in [
-        ("sh-direct", ["u10_N48.grib1", "u10_N48.grib1", "u10_F48.grib1"], "3: is F48, but message 1 is N48"),
+        (
+            "sh-direct",
+            ["u10_N48.grib1", "u10_N48.grib1", "u10_F48.grib1"],
+            "3: is F48, but message 1 is N48",
+        ),
         ("sh-inverse", ["z500_T63.grib1", "z1000_T20.grib1"], "2: is T20, but message 1 is T63"),
         ("sh-inverse", ["z500_T63.grib1", "z1000_O80.grib1"], "2: is O80"),
-    ]:  # fmt: skip
+    ]:
         mixed = tools.join("mixed.grib", *files)
         taskrun.refuses(graph, "--input", mixed, saying=[f"mixed.grib: message {saying}"])
     saying = ["z1000_T20.grib1: message 1: is T20", "z500_T63.grib1: message 1 is T63"]
@@ -219,18 +277,24 @@ def test_other_grids_are_refused(taskrun, tools, settings, saying):
 @pytest.mark.parametrize(
     ("words", "saying"),
     [
-        ("sh-inverse --input t850_T639.grib1 --set grid=O96", ["t850_T639.grib1: message 1", "O96 is too coarse for T639"]),
+        (
+            "sh-inverse --input t850_T639.grib1 --set grid=O96",
+            ["t850_T639.grib1: message 1", "O96 is too coarse for T639"],
+        ),
         ("sh-inverse --input u10_N48.grib1", ["u10_N48.grib1: message 1", "spherical harmonics"]),
-        ("sh-wind --input z500_T63.grib1", ["z500_T63.grib1: message 1", "is z at T63", "vorticity"]),
+        (
+            "sh-wind --input z500_T63.grib1",
+            ["z500_T63.grib1: message 1", "is z at T63", "vorticity"],
+        ),
         ("sh-direct --input u10_N48.grib1 --set grid=O48", ["message 1", "on the grid N48", "O48"]),
         ("sh-inverse --input z500_T63.grib1 --output z500_T63.grib1", ["z500_T63.grib1"]),
-        ("sh-inverse --outputs grid_dx --output x.grib", ["x.grib", "no parameter for 'grid_dx'"]),
+        ("sh-direct --input qml137_O96.grib2 --set grid=O96 --output q.nc --output q.nc", ["q.nc"]),
         ("bifourier --output x.grib", ["x.grib", "'extended'", "write NetCDF"]),
         ("sh-inverse --output x.png --draw-field 2", ["--draw-field 2", "only 1"]),
         ("sh-inverse --draw-field 1", ["needs --output FILE.png"]),
         ("sh-inverse --output a.nc --output b.nc", ["b.nc", "only one"]),
     ],
-)  # fmt: skip
+)
 def test_wrong_requests_are_refused(taskrun, tools, words, saying):
     taskrun.refuses(*words.split(), saying=saying)
 
@@ -297,5 +361,6 @@ def test_large_cases_match_ectrans_itself(taskrun, device, rows):
     found = taskrun.outputs(
         "spectral", "--outputs=grid,spec", "--devices", device, inputs={"spec": spec}
     )
-    print(error(found["grid"], grid), error(found["spec"], back))
-    assert max(error(found["grid"], grid), error(found["spec"], back)) < 1e-12
+    # ecTrans rounds the sine of latitude to double, which moves TCo1279's polar rows by 1e-12.
+    assert error(found["grid"], grid) < (1e-12 if top <= 639 else 3e-12)
+    assert error(found["spec"], back) < 1e-12

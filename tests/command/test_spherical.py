@@ -230,7 +230,8 @@ dimensions [{ name: "field" size: "3" }, { name: "coefficient" size: "coefficien
             { name: "few" size: "coefficients(10)" }, { name: "many" size: "coefficients(33)" }]
 inputs: "x"
 outputs: ["x", "laplacian", "poisson", "helmholtz", "cut", "padded"]
-buffers [{ name: "cut" dimensions: ["few", "field"] }, { name: "padded" dimensions: ["many", "field"] }]
+buffers [{ name: "cut" dimensions: ["few", "field"] },
+         { name: "padded" dimensions: ["many", "field"] }]
 steps { task { codelet: "sh-laplacian" bind: "y=laplacian" } }
 steps { task { codelet: "sh-poisson" bind: "y=poisson" set: "radius=2" } }
 steps { task { codelet: "sh-helmholtz" bind: "y=helmholtz" set: "k=1e11" } }
@@ -341,6 +342,11 @@ def test_wrong_files_are_refused(taskrun, graph, arrays, setting, saying):
     with h5py.File(taskrun.folder / "in.h5", "w") as file:
         file.update(arrays)
     taskrun.refuses(graph, "--input=in.h5", "--set", setting, "--output=out.nc", saying=saying)
+
+
+def test_python_sweeps_over_grids(module):
+    rows = module.sweep("sh-inverse", {"grid": ["O8", "F8"]}, policy="heft")
+    assert [row["grid"] for row in rows] == ["O8", "F8"]
 
 
 def test_a_host_transforms_its_own_arrays_in_place(module, device):

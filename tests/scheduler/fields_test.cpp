@@ -26,7 +26,7 @@ TEST(Fields, ACpuHoldsTheStagesOfOnePassForAllItsThreads) {
 
 TEST(Fields, AGpuMustHoldTheLegendreTableToo) {
   const Problem problem = spectral({"grid=O640", "fields=4", "steps=100"});
-  EXPECT_NEAR(problem.gpu_table_bytes(), 107'855'728 / 2 * 8, 60e6);
+  EXPECT_NEAR(problem.gpu_table_bytes(), 107'855'728.0 / 2 * 8, 60e6);
   Platform platform = shipped("h100");
   EXPECT_TRUE(decided(problem, platform).plan.uses_device(1));
   platform.devices[1].memory_bytes = 400'000'000;

@@ -10,20 +10,19 @@ Results::Results(const RunOptions& options, const LoadedGraph& loaded, const Pro
     : drawn_field_(options.drawn_field.value_or(1) - 1) {
   if (!options.reference.empty())
     in_use.push_back(reference_.emplace(options.reference, problem).path());
-  const GribFile* const messages = loaded.inputs ? loaded.inputs->grib() : nullptr;
   for (const std::string& name : options.outputs) {
     refuse_overwriting(name, in_use);
     in_use.push_back(name);
     const bool is_picture = has_extension(name, {".png"});
     if (GribFile::is_named_so(name))
-      gribs_.emplace_back(name, problem, messages);
+      gribs_.emplace_back(name, problem, loaded.inputs.get());
     else if (is_picture ? picture_.has_value() : netcdf_.has_value())
       throw InputError("--output {}: a run writes only one {}", name,
                        is_picture ? "picture" : "NetCDF file");
     else if (is_picture)
       add_picture(name, problem);
     else
-      netcdf_.emplace(name, problem, messages);
+      netcdf_.emplace(name, problem, loaded.inputs.get());
   }
   if (!problem.recorded.empty() && !netcdf_)
     throw InputError("--output-steps and --output-every need --output FILE.nc");

@@ -61,8 +61,8 @@ class Job:
     def buffers(self) -> dict[str, Buffer]:
         """The inputs and outputs, with the present parameters and arrays."""
         return {
-            name: Buffer(name, tuple(axes), tuple(shape), np.dtype(_TYPES[kind]), *rest)
-            for name, axes, shape, kind, *rest in self._job.buffers()
+            name: Buffer(name, tuple(axes), tuple(shape), np.dtype(_TYPES[kind]), unit, *flags)
+            for name, axes, shape, kind, unit, *flags in self._job.buffers()
         }
 
     def bind(self, buffer: str, array: object, *, resident: bool = False) -> None:

@@ -52,7 +52,7 @@ def run(
 
 
 def simulate(
-    graph: Source, parameters: Mapping[str, float] | None = None, **options: Value
+    graph: Source, parameters: Mapping[str, float | str] | None = None, **options: Value
 ) -> dict[str, Any]:
     """Predicts a run, on this machine or on `platform`. It gives the command's JSON report."""
     text = _core.simulate(*name_and_text(graph), pairs_of(parameters), options_of(options))
@@ -62,7 +62,7 @@ def simulate(
 
 def sweep(
     graph: Source,
-    parameters: Mapping[str, float | Iterable[float]] | None = None,
+    parameters: Mapping[str, float | str | Iterable[float | str]] | None = None,
     **options: Value,
 ) -> list[dict[str, Any]]:
     """The rows of `taskrun pareto`. Parameters that are lists are swept, as the options are."""
@@ -82,4 +82,9 @@ def _cell(column: str, text: str) -> Any:
         return text == "true"
     if not text:
         return None
-    return text if column in _TEXT_COLUMNS else json.loads(text)
+    if column in _TEXT_COLUMNS:
+        return text
+    try:
+        return json.loads(text)
+    except ValueError:  # a parameter that is no number, such as a grid
+        return text
