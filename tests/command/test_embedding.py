@@ -85,6 +85,11 @@ def test_a_fortran_scheme_joins_a_graph_on_the_cpus_that_the_host_gives(taskrun)
     assert left.stderr.count("may use only CPU") == 1
 
 
+def test_fortran_transforms_fields_on_a_grid_that_it_names(taskrun):
+    result = start(taskrun, "fields")
+    assert (result.returncode, result.stdout.split()) == (0, ["280.861136", "279.138864"])
+
+
 def test_fortran_without_stat_stops_with_the_message(taskrun):
     result = start(taskrun, "replay-fortran", "plan.pb", "absent.h5")
     assert result.returncode != 0

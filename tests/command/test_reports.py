@@ -74,7 +74,9 @@ def test_a_runs_page_is_whole_and_self_contained(taskrun, browse):
     assert "Predicted beside measured" in page.texts
     assert sum(", tile 3\n" in text for text in page.texts) == 2
     for tag, attributes in page.tags:
-        assert tag not in ("script", "link", "img", "iframe")
+        assert tag not in ("script", "link", "iframe")
+        if tag == "img":
+            assert attributes.pop("src").startswith("data:image/png;base64,")
         assert not {"src", "href"} & attributes.keys()
         assert not any(word in value for value in attributes.values() for word in ("nan", "inf"))
 
