@@ -84,6 +84,10 @@ class SimdBand {
   using Quad = typename Quads<isa, Real>::Quad;
 
  public:
+  static constexpr int lanes = lanes_of<double>(isa);
+  static constexpr int parts = band_rows / lanes;
+  using Reals = typename VectorOf<Real, lanes>::Type;
+
   // The values of some steps, rounded up to an even number.
   template <int pitch>
   static TASKRUN_INLINE void fill(const LegendreWork<Real>& work, int band, BandStart& state,
@@ -123,11 +127,27 @@ class SimdBand {
     }
   }
 
+  // The direct transform of a single field. `rows` has each of a quad's four reals for all rows.
+  // Each step has four sums, whose lanes are yet to be added up.
+  static TASKRUN_INLINE void sum_rows(const LegendreWork<Real>& work, int band, BandStart& state,
+                                      int first, int end, const Reals (&rows)[quad][parts],
+                                      Reals* sums) {
+    Reals own[quad][parts];
+    TASKRUN_UNROLL
+    for (int i = 0; i < quad * parts; ++i) own[i / parts][i % parts] = rows[i / parts][i % parts];
+    recur<parts>(work, band, 0, state, first, end, [&](std::ptrdiff_t l, const Reals* values) {
+      TASKRUN_UNROLL
+      for (int i = 0; i < quad; ++i) {
+        Reals sum = sums[quad * l + i];
+        TASKRUN_UNROLL
+        for (int part = 0; part < parts; ++part) sum += values[part] * own[i][part];
+        sums[quad * l + i] = sum;
+      }
+    });
+  }
+
  private:
-  static constexpr int lanes = lanes_of<double>(isa);
-  static constexpr int parts = band_rows / lanes;
   using Doubles = typename VectorOf<double, lanes>::Type;
-  using Reals = typename VectorOf<Real, lanes>::Type;
 
   // Calls use(step, its values) for some parts of a band, two steps at a time.
   template <int count, class Use>

@@ -69,6 +69,7 @@ class SimdLegendre : Quads<isa, Real> {
     std::memset(by_step_, 0, pitch_ * numbers() * sizeof(Number));
     int first_band = 0;
     while (first_band < bands_ && work_.starting_steps[first_band] >= steps_) ++first_band;
+    if (isa == Isa::avx512 && work_.is_only_field) return sum_only_field(first_band);
     if (first_band < bands_)
       Rows(work_, first_band)
           .prefetch(work_.data.waves, least(fields_, widest_strip), work_.field_waves);
@@ -191,6 +192,52 @@ class SimdLegendre : Quads<isa, Real> {
         while (wanted < last_wanted) ask();
       });
     }
+  }
+
+  // In a product, one field would leave most of a wide number idle. Here the lanes are rows.
+  void sum_only_field(int first_band) {
+    using Reals = typename Band::Reals;
+    constexpr int chunk = 64;  // steps, whose sums stay in the first cache
+    constexpr int together = 12;
+    auto* const sums = reinterpret_cast<Reals*>(factors_ + 2 * steps_);
+    std::memset(sums, 0, (steps_ + 1) * sizeof(Reals[quad]));
+    for (int band = first_band; band < bands_; band += together) {
+      const int count = least(together, bands_ - band);
+      Reals rows[together][quad][Band::parts];
+      BandStart states[together];
+      for (int i = 0; i < count; ++i) {
+        states[i] = work_.starts[band + i];
+        Quad taken[band_rows];
+        Rows(work_, band + i).take(work_.data.waves, taken, 1);
+        for (int row = 0; row < band_rows; row += quad) {
+          Base::transpose(taken[row], taken[row + 1], taken[row + 2], taken[row + 3]);
+          for (int real = 0; real < quad; ++real)
+            store(reinterpret_cast<Real*>(rows[i][real]) + row, taken[row + real]);
+        }
+      }
+      for (int first = 0; first < steps_; first += chunk) {
+        const int end = least(first + chunk, steps_);
+        for (int i = 0; i < count; ++i) {
+          if (const int next = band + together + i; end == steps_ && next < bands_) {
+            prefetch_start(next);
+            Rows(work_, next).prefetch(work_.data.waves, 1, 0);
+          }
+          if (const int start = work_.starting_steps[band + i]; start < end)
+            Band::sum_rows(work_, band + i, states[i], start > first ? start : first, end, rows[i],
+                           sums);
+        }
+      }
+    }
+    for (std::ptrdiff_t l = 0; l < steps_; ++l) {
+      Quad folded[quad];
+      for (int real = 0; real < quad; ++real) {
+        const auto* const lanes = reinterpret_cast<const Real*>(sums + quad * l + real);
+        folded[real] = load(lanes) + load(lanes + Band::lanes - quad);
+      }
+      Base::transpose(folded[0], folded[1], folded[2], folded[3]);
+      part(by_step_[l], 0) = (folded[0] + folded[1]) + (folded[2] + folded[3]);
+    }
+    give_spectra();
   }
 
   // With zeros before the band starts, and after the last step up to a whole product.
