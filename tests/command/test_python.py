@@ -249,3 +249,9 @@ def test_a_wrong_policy_is_an_exception(module, dag, propose, error, phrase):
     with pytest.raises(error, match=phrase):
         module.simulate(dag, platform="study-mixed", policy="wrong")
     assert module.simulate(dag, platform="study-mixed", policy="heft")["seconds"] > 0
+
+
+def test_the_modules_own_arrays_start_on_cache_lines(module):
+    with module.Job("sh-inverse", devices="cpu") as job:
+        arrays = [*job.allocate().values(), module.blocked(np.ones((3, 50), np.float32))]
+    assert [array.ctypes.data % 64 for array in arrays] == [0, 0, 0]

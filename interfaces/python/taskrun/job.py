@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._text import Path, Value, options_of
+from .arrays import aligned_zeros
 from .graph import Source, name_and_text
 
 _TYPES = (np.float32, np.float64, np.int32)
@@ -76,7 +77,7 @@ class Job:
             shape = buffer.shape
             if len(shape) > 1 and not buffer.is_fields:
                 shape = (-(-shape[-1] // nproma), *shape[:-1], nproma)
-            arrays[name] = np.zeros(shape, buffer.dtype)
+            arrays[name] = aligned_zeros(shape, buffer.dtype)
         for name, array in arrays.items():
             self.bind(name, array, resident=resident)
         return arrays
