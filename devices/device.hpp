@@ -107,6 +107,13 @@ class Device {
   std::map<std::string, std::weak_ptr<void>> shared_;
 };
 
+// Whether a kernel that goes through so many bytes had better write its outputs past the cache. A
+// large last-level cache is shared with others, so only a core's own part is counted on.
+inline bool outgrows_cache(const KernelSetup& setup, std::uint64_t bytes) {
+  constexpr std::uint64_t cache_of_a_thread = 2 << 20;
+  return !setup.is_chained && bytes > cache_of_a_thread * setup.device.info().threads;
+}
+
 // Copies of tables, in a device's memory.
 class Tables {
  public:

@@ -19,7 +19,7 @@ struct KernelSetup {
   std::span<const BlockLayout> layouts;  // in the order of the ports
   Device& device;
   std::string_view variant{};
-  bool is_chained = false;  // the next task wants its outputs in the cache
+  bool is_chained = false;  // its chain wants some of its outputs in the cache
 };
 
 class Kernel {

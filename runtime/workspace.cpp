@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "devices/cpu/topology.hpp"
+#include "scheduler/chains.hpp"
 
 namespace taskrun {
 namespace {
@@ -55,6 +56,7 @@ Workspace::Workspace(const Problem& problem, const Platform& platform, const Pla
       memories_(platform.devices.size()),
       handles_(problem.buffers.size()),
       kernels_(platform.devices.size()) {
+  for (const Chain& chain : plan.chains) feeding_tasks_.merge(feeding_tasks(problem, chain));
   allocate();
   for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer) {
     if (plan.storage[buffer].is_lent())
@@ -199,7 +201,7 @@ void Workspace::prepare(int unit, int device) {
                           layouts,
                           engine.device(device),
                           implementation.variant,
-                          plan.chain_of_task[unit] >= 0};
+                          feeding_tasks_.contains(unit)};
   kernels[unit] = wanted.codelet->is_users
                       ? std::make_unique<UsersKernel>(wanted, implementation, setup)
                       : implementation.prepare(setup);

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "runtime/chain_kernel.hpp"
@@ -73,6 +74,7 @@ class Workspace {
     std::shared_ptr<void> pinning{};
   };
 
+  std::set<int> feeding_tasks_;  // of all chains
   std::vector<Memory> memories_;
   std::map<int, Loan> loans_;
   std::shared_ptr<void> pinning_;

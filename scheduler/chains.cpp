@@ -27,8 +27,10 @@ class ChainFinder {
  public:
   ChainFinder(const Problem& problem, const Platform& platform, Plan& plan)
       : problem_(problem), platform_(platform), plan_(plan), is_kept_(problem.buffers.size()) {
-    for (size_t buffer = 0; buffer < is_kept_.size(); ++buffer)
+    for (size_t buffer = 0; buffer < is_kept_.size(); ++buffer) {
       is_kept_[buffer] = problem.buffers[buffer].is_input || problem.buffers[buffer].is_output;
+      has_unread_ |= problem.buffers[buffer].is_unread;
+    }
     for (const Step& step : problem.standard_case) keep_buffers_of(step.index);
     for (const Loop& loop : problem.loops)
       for (const std::vector<int>& rotation : loop.rotations)
@@ -48,6 +50,8 @@ class ChainFinder {
   }
 
   void find_in(const std::vector<Step>& steps) {
+    if (steps.size() == 1 && !steps.front().is_loop() && !has_unread_)
+      return leave_out(steps.front());
     Run open;
     for (const Step& step : steps) {
       Run next;
@@ -148,6 +152,7 @@ class ChainFinder {
   const Platform& platform_;
   Plan& plan_;
   std::vector<bool> is_kept_;
+  bool has_unread_ = false;  // else a lone task gains nothing by a chain
   int stage_ = 0;
 };
 
@@ -284,6 +289,24 @@ std::int64_t blocks_at_once(const Plan& plan, const Chain& chain, const Segment&
   if (device.kind != DeviceKind::cpu) return all;
   return chain.takes_fields ? std::min(fields_in_a_pass, all)
                             : device.threads * tiling.blocks_in_a_pass();
+}
+
+std::set<int> feeding_tasks(const Problem& problem, const Chain& chain) {
+  std::set<int> read;
+  std::vector<std::pair<int, int>> written;  // by task and buffer
+  problem.for_each_task(chain.steps, [&](int index, double) {
+    const Task& task = problem.tasks[index];
+    for (size_t i = 0; i < task.buffers.size(); ++i) {
+      const Port& port = task.codelet->port(i);
+      if (port.access != Access::write) read.insert(task.buffers[i]);
+      if (port.access != Access::read && !port.is_scratch)
+        written.emplace_back(index, task.buffers[i]);
+    }
+  });
+  std::set<int> tasks;
+  for (const auto& [task, buffer] : written)
+    if (read.contains(buffer) || chain.rooms.contains(buffer)) tasks.insert(task);
+  return tasks;
 }
 
 ChainSavings savings_of(const Problem& problem, const Platform& platform, const Plan& plan,

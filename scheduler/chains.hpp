@@ -2,6 +2,8 @@
 // them.
 #pragma once
 
+#include <set>
+
 #include "scheduler/plan.hpp"
 
 namespace taskrun {
@@ -15,6 +17,9 @@ void form_chains(const Problem& problem, const Platform& platform, Plan& plan);
 // The blocks of a chain that have room at one time: one for each thread of a CPU, or a GPU's tile.
 std::int64_t blocks_at_once(const Plan& plan, const Chain& chain, const Segment& segment,
                             const DeviceInfo& device);
+
+// The tasks that write one of its rooms, or a buffer that it reads.
+std::set<int> feeding_tasks(const Problem& problem, const Chain& chain);
 
 // Against running its tasks one by one over whole buffers.
 struct ChainSavings {

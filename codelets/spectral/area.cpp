@@ -62,6 +62,9 @@ class TransformKernel : public Kernel {
   explicit TransformKernel(const KernelSetup& setup)
       : device_(setup.device),
         area_(setup.call),
+        bypass_cache_(
+            direction == Direction::inverse &&
+            outgrows_cache(setup, setup.layouts[0].rows * setup.layouts[0].points * sizeof(Real))),
         rows_(line_transform<Real>(device_, area_.rows(), setup.layouts[0].points)),
         columns_(line_transform<Real>(device_, area_.columns(), setup.layouts[0].points)) {}
 
@@ -70,8 +73,8 @@ class TransformKernel : public Kernel {
     Real* const scratch = first_field<Real>(data[2], fields, std::int64_t{2} * area_.nx * area_.ny);
     const auto both_passes = [&](BlockRange some, Real* halfway, const auto& pass) {
       const LineData<Real> along_x{
-          first_field<Real>(data[0], some, std::int64_t{area_.nx} * area_.ny), halfway,
-          some.size()};
+          first_field<Real>(data[0], some, std::int64_t{area_.nx} * area_.ny), halfway, some.size(),
+          bypass_cache_};
       const LineData<Real> along_y{halfway, first_field<Real>(data[1], some, area_.starts.back()),
                                    some.size()};
       if (direction == Direction::direct) pass(*rows_, along_x);
@@ -97,6 +100,7 @@ class TransformKernel : public Kernel {
  private:
   Device& device_;
   Truncated area_;
+  bool bypass_cache_;
   std::shared_ptr<LineTransform<Real>> rows_, columns_;
 };
 

@@ -40,7 +40,7 @@ class CpuLines : public LineTransform<Real> {
       const BlockRange fields = groups[piece.group];
       work(piece.thread, direction, first, std::min(pairs, count - first),
            {data.points + fields.first * lines_.field_points,
-            data.waves + fields.first * lines_.field_waves, fields.size()});
+            data.waves + fields.first * lines_.field_waves, fields.size(), data.bypass_cache});
     });
   }
 

@@ -40,6 +40,7 @@ struct LineData {
   Real* points;
   Real* waves;
   std::int64_t fields;
+  bool bypass_cache = false;  // on a CPU, with the points of an inverse transform
 };
 
 template <class Real>

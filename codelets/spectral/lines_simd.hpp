@@ -28,6 +28,7 @@ class SimdLines : Quads<isa, Real> {
     }
     advance();
     advance();
+    if (data.bypass_cache) simd::finish_streaming();
   }
 
  private:
@@ -129,8 +130,16 @@ class SimdLines : Quads<isa, Real> {
         store(slot->waves + m * slot->stride, Quad{});
   }
 
+  [[nodiscard]] bool bypasses(const Slot& slot) const {
+    const auto misalignment = [](const Real* at) {
+      return reinterpret_cast<std::uintptr_t>(at) % sizeof(Quad);
+    };
+    return work_.data.bypass_cache && misalignment(slot.first) + misalignment(slot.second) == 0;
+  }
+
   [[nodiscard]] Errands<isa> errands_for(const Slot& slot, const CpuLine<Real>& plan) const {
-    if (plan.fft == nullptr || work_.are_interleaved) return {};
+    if (plan.fft == nullptr || work_.are_interleaved || (plan.turns != nullptr && bypasses(slot)))
+      return {};
     const int length = plan.fft->length * (plan.turns != nullptr ? quad : 1);
     const auto bytes = [](const Real* at) { return reinterpret_cast<const char*>(at); };
     return {bytes(slot.first), bytes(slot.second), bytes(slot.first + length)};
@@ -225,14 +234,20 @@ class SimdLines : Quads<isa, Real> {
 
   [[gnu::noinline]] void give_points(const CpuFft<Real>& fft, const Slot slot, int index) const {
     const Slot next = next_->slots[index];
+    const bool bypass_cache = bypasses(slot);
     const bool are_interleaved = work_.are_interleaved;
     const int n = fft.length;
     Element* const data = data_;
     for (int k = 0; k < n; ++k) {
       next.prefetch_wave(k);
       next.prefetch_wave(k + n);
-      set_points(slot, std::ptrdiff_t{quad} * k, are_interleaved, part(data[k].re, index),
-                 part(data[k].im, index));
+      const std::ptrdiff_t at = std::ptrdiff_t{quad} * k;
+      if (bypass_cache) {
+        Base::store_past_cache(slot.second + at, part(data[k].im, index));
+        Base::store_past_cache(slot.first + at, part(data[k].re, index));
+      } else {
+        set_points(slot, at, are_interleaved, part(data[k].re, index), part(data[k].im, index));
+      }
     }
   }
 

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "codelets/spectral/cpu_fft.hpp"
-#include "devices/patterns/inline.hpp"
+#include "devices/cpu/simd_math.hpp"
 
 namespace taskrun::spectral {
 
@@ -30,6 +30,18 @@ struct Quads {
     return value;
   }
   static TASKRUN_INLINE void store(Real* to, Quad value) { std::memcpy(to, &value, sizeof value); }
+
+  // Needs an aligned address, and simd::finish_streaming before another thread reads.
+  static TASKRUN_INLINE void store_past_cache(Real* to, Quad value) {
+#ifdef __AVX2__
+    if constexpr (sizeof(Real) == sizeof(double))
+      _mm256_stream_pd(to, value);
+    else
+      _mm_stream_ps(to, value);
+#else
+    store(to, value);
+#endif
+  }
 
   static TASKRUN_INLINE Quad& part(Number& number, int index) {
     return reinterpret_cast<Quad*>(&number)[index];

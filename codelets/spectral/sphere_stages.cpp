@@ -39,6 +39,8 @@ class FourierKernel : public Kernel {
   explicit FourierKernel(const KernelSetup& setup)
       : waves_(setup.layouts[0].rows),
         points_(setup.layouts[1].rows),
+        bypass_cache_(direction == Direction::inverse &&
+                      outgrows_cache(setup, points_ * setup.layouts[1].points * sizeof(Real))),
         transform_(
             setup.device.shared(fmt::format("rows {} {} {}", fmt::join(setup.call.arguments, " "),
                                             fields_of(setup.call), sizeof(Real)),
@@ -50,12 +52,13 @@ class FourierKernel : public Kernel {
   void run(void* const* data, BlockRange fields, Stream stream) const override {
     transform_->run(direction,
                     {first_field<Real>(data[1], fields, points_),
-                     first_field<Real>(data[0], fields, waves_), fields.size()},
+                     first_field<Real>(data[0], fields, waves_), fields.size(), bypass_cache_},
                     stream);
   }
 
  private:
   std::int64_t waves_, points_;
+  bool bypass_cache_;
   std::shared_ptr<LineTransform<Real>> transform_;
 };
 

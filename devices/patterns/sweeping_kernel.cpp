@@ -150,10 +150,7 @@ SweepingKernel::SweepingKernel(const KernelSetup& setup, std::span<const Port> p
   overlaps_ = can_overlap && layout_.width > lanes_ &&
               3 * divide_up(layout_.width, lanes_) * lanes_ <= 4 * layout_.width &&
               std::none_of(ports.begin(), ports.end(), changes_an_input);
-  // A large last-level cache is shared with others, so only a core's own part is counted on.
-  constexpr std::int64_t cache_of_a_thread = 2 << 20;
-  is_large_ = !setup.is_chained && setup.variant != cached_stores &&
-              bytes > cache_of_a_thread * setup.device.info().threads;
+  is_large_ = setup.variant != cached_stores && outgrows_cache(setup, bytes);
 }
 
 void SweepingKernel::run(void* const* data, BlockRange blocks, Stream stream) const {

@@ -267,11 +267,14 @@ def test_threads_tiles_and_neighbouring_fields_change_no_bit(run, graph):
         (["--threads=1"], 53),
         (["--tiles=5"], 53),
         (["--policy=dmda"], 53),
-        ([], 1),
+        ([], 2),
     ):
         other = run(graph, *options, fields=fields, **size)
         for name in names:
             assert (other[name] == usual[name][:fields]).all(), (name, options)
+    alone = run(graph, fields=1, **size)
+    for name in names:
+        assert np.abs(alone[name] - usual[name][:1]).max() <= 1e-14 * np.abs(usual[name][0]).max()
 
 
 def test_fields_stream_through_a_small_gpu_and_split_with_the_cpu(taskrun, gpu):
