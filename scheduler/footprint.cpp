@@ -19,6 +19,8 @@ void Footprint::add(const Use& use) {
 }
 
 void Footprint::add(const Problem& problem, const Task& task) {
+  if (uses_.empty()) uses_.reserve(task.buffers.size());
+  for (const int buffer : task.buffers) __builtin_prefetch(&problem.buffers[buffer].dimensions);
   for (const bool writing : {false, true}) {
     for (size_t i = 0; i < task.buffers.size(); ++i) {
       const Port& port = task.codelet->port(i);
@@ -35,6 +37,7 @@ void Footprint::add(const Problem& problem, const Task& task) {
 }
 
 void Footprint::add(const Footprint& later) {
+  if (uses_.empty()) uses_.reserve(later.uses_.size());
   for (const Use& use : later.uses_) add(use);
 }
 

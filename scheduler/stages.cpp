@@ -184,6 +184,7 @@ Estimate estimate_segment(const Problem& problem, const Platform& platform,
 }
 
 void form_stages(const Problem& problem, const Platform& platform, Plan& plan) {
+  plan.stages.reserve(problem.steps.size());
   plan.steps = Stager(problem, platform, plan).stage(problem.steps);
 }
 

@@ -15,6 +15,7 @@ class Builder {
         cut_(cut),
         workload_{brief.platform, brief.roster},
         contents_(problem_.buffers.size()) {
+    workload_.nodes.reserve(problem_.tasks.size());
     for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer) {
       const Tiling& tiling = tiling_of(buffer);
       for (int tile = 0; tile < tiling.tiles(); ++tile) {
@@ -108,6 +109,8 @@ class Builder {
     const int first = workload_.size();
     for (int tile = 0; tile < tiling.tiles(); ++tile) {
       workload_.nodes.push_back({index, tile, options_of(task, tiling, tile)});
+      workload_.nodes.back().needs.reserve(task.buffers.size());
+      workload_.nodes.back().rooms.reserve(task.buffers.size());
       for (size_t port = 0; port < task.buffers.size(); ++port)
         if (task.codelet->port(port).access != Access::write) add_reads(task, port, tile);
     }
@@ -124,6 +127,7 @@ class Builder {
   [[nodiscard]] std::vector<Workload::Option> options_of(const Task& task, const Tiling& tiling,
                                                          int tile) const {
     std::vector<Workload::Option> options;
+    options.reserve(brief_.devices());
     for (int device = 0; device < brief_.devices(); ++device) {
       const DeviceInfo& info = brief_.platform.devices[device];
       brief_.for_each_variant(task, device, [&](int variant) {

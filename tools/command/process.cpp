@@ -1,5 +1,6 @@
 #include "tools/command/process.hpp"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -46,6 +47,9 @@ int taskrun_main(int argc, char** argv, const std::vector<Policy>& own_policies)
   for (const int signal : {SIGINT, SIGTERM, SIGHUP})
     if (std::signal(signal, stop) == SIG_IGN) std::signal(signal, SIG_IGN);  // as by nohup
   std::signal(SIGXFSZ, SIG_IGN);  // a failed write is then reported like a full disk
+  // Planning a huge graph frees millions of small objects, and then needs as many again.
+  mallopt(M_MXFAST, 0);
+  mallopt(M_TOP_PAD, 64 << 20);
   const int status = guarded(argc, argv, own_policies);
   // HDF5's exit handler crashes on a file that it could not finish.
   if (status != success) _exit(status);
