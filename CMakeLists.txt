@@ -1,10 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(taskrun VERSION 0.1.0 LANGUAGES C CXX
-  DESCRIPTION "Runs graphs of numerical tasks on CPUs and GPUs, for the least time or energy")
+  DESCRIPTION "Runs graphs of numerical tasks on CPUs, GPUs and FPGAs, for the least time or energy")
 
 set(TASKRUN_CUDA AUTO CACHE STRING "Build the CUDA device: ON, OFF, or AUTO if nvcc is found")
 set(TASKRUN_ISAS native CACHE STRING "CPU kernels: native, all, or some of portable;avx2;avx512")
 set(TASKRUN_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+option(TASKRUN_XRT "Drive FPGA cards, if XRT is found" ON)
 option(TASKRUN_PYTHON_MODULE "Build the Python module, which needs nanobind" OFF)
 option(TASKRUN_TESTS "Build the tests" OFF)
 option(TASKRUN_WERROR "Make warnings errors" OFF)

@@ -29,14 +29,18 @@ function(taskrun_schema name)
   install(FILES ${name}.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/taskrun)
 endfunction()
 
-# Writes GETTER.cpp, whose function gives the text of each .txtpb file in FOLDER by name. Shipped
-# files are compiled in, so that a name works wherever the program lies.
+# Writes GETTER.cpp, whose function gives the text of each file in FOLDER that matches a pattern, by
+# its path there, without .txtpb. Such files are compiled in, so that they are found wherever the
+# program lies.
 function(taskrun_embed getter folder)
-  file(GLOB files CONFIGURE_DEPENDS ${folder}/*.txtpb)
+  cmake_path(ABSOLUTE_PATH folder OUTPUT_VARIABLE base)
+  list(TRANSFORM ARGN PREPEND ${base}/)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   set(entries "")
   foreach(file ${files})
-    cmake_path(GET file STEM name)
+    cmake_path(RELATIVE_PATH file BASE_DIRECTORY ${base} OUTPUT_VARIABLE name)
+    string(REPLACE .txtpb "" name ${name})
     file(READ ${file} text)
     string(APPEND entries "      {\"${name}\", R\"text(${text})text\"},\n")
   endforeach()

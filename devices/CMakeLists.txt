@@ -1,8 +1,11 @@
 taskrun_layer(devices detect.cpp device.cpp
   cpu/cpu_device.cpp cpu/cpu_replay.cpp cpu/isa.cpp cpu/phases.cpp cpu/rapl.cpp cpu/stacks.cpp
-  cpu/topology.cpp cuda/nvml.cpp patterns/sweeping_kernel.cpp)
+  cpu/topology.cpp cuda/nvml.cpp patterns/sweeping_kernel.cpp
+  fpga/board_meter.cpp fpga/circuits.cpp fpga/columns_circuit.cpp fpga/dataflow.cpp
+  fpga/detection.cpp fpga/fpga_device.cpp fpga/simulated_card.cpp fpga/traced.cpp)
 target_link_libraries(taskrun_devices
-  PUBLIC taskrun_graphs taskrun_patterns PRIVATE TBB::tbb PkgConfig::HWLOC ${CMAKE_DL_LIBS})
+  PUBLIC taskrun_graphs taskrun_patterns PRIVATE TBB::tbb PkgConfig::HWLOC
+  nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 list(JOIN isas ",Isa::" built)
 target_compile_definitions(taskrun_devices PRIVATE TASKRUN_BUILT_ISAS=Isa::${built})
@@ -19,4 +22,11 @@ if(with_cuda)
   target_link_libraries(taskrun_devices PUBLIC CUDA::cudart)
 else()
   target_sources(taskrun_devices PRIVATE cuda/without_cuda.cpp)
+endif()
+
+if(TARGET taskrun_xrt)
+  target_sources(taskrun_devices PRIVATE fpga/xrt_card.cpp)
+  target_link_libraries(taskrun_devices PRIVATE taskrun_xrt)
+else()
+  target_sources(taskrun_devices PRIVATE fpga/without_xrt.cpp)
 endif()

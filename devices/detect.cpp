@@ -8,6 +8,7 @@
 #include "devices/cpu/cpu_device.hpp"
 #include "devices/cpu/topology.hpp"
 #include "devices/cuda/cuda_device.hpp"
+#include "devices/fpga/fpga_device.hpp"
 #include "graphs/error.hpp"
 
 namespace taskrun {
@@ -21,21 +22,39 @@ std::vector<std::string> lower_case(std::vector<std::string> names) {
 }
 
 bool is_gpu(const std::string& name) { return name.starts_with("cuda"); }
+bool is_fpga(const std::string& name) { return name.starts_with("fpga"); }
 
 }  // namespace
 
-Platform detect_platform(const DeviceChoice& choice) {
+bool DeviceChoice::asks_for_fpga() const {
+  const std::vector<std::string> lower = lower_case(names);
+  return !card.xclbin.empty() || std::any_of(lower.begin(), lower.end(), is_fpga);
+}
+
+Platform detect_all(const DeviceChoice& choice) {
   const std::vector<std::string> names = lower_case(choice.names);
   Platform platform{detect_cpus(choice.threads, choice.cpus), available_host_bytes()};
   platform.split_margin = 0.05;
   platform.split_margin_seconds = 1e-3;
   if (names.empty() || std::any_of(names.begin(), names.end(), is_gpu)) detect_gpus(platform);
+  if (choice.asks_for_fpga()) detect_fpgas(choice.card, platform);
+  return platform;
+}
+
+Platform detect_platform(const DeviceChoice& choice) {
+  Platform platform = detect_all(choice);
   choose_devices(choice, platform);
   return platform;
 }
 
 void choose_devices(const DeviceChoice& choice, Platform& platform) {
-  const std::vector<std::string> names = lower_case(choice.names);
+  std::vector<std::string> names = lower_case(choice.names);
+  // An xclbin holds the kernels of one plan, and export's own default is the same.
+  if (!choice.card.xclbin.empty() && names.empty()) names = {"fpga0"};
+  if ((!choice.card.xclbin.empty() || choice.card.timeout_seconds > 0) &&
+      std::none_of(names.begin(), names.end(), is_fpga))
+    throw InputError("--{}: --devices names no FPGA",
+                     choice.card.xclbin.empty() ? "fpga-timeout" : "xclbin");
   const std::vector<std::string> present = names_of(platform.devices);
   for (const std::string& name : names) {
     const auto named = [&](const DeviceInfo& device) { return device.matches(name); };
@@ -65,6 +84,7 @@ void measure_free_memory(DeviceInfo& device) {
 
 std::unique_ptr<Device> open_device(const DeviceInfo& device) {
   if (device.kind == DeviceKind::cuda) return open_gpu(device);
+  if (device.kind == DeviceKind::fpga) return std::make_unique<FpgaDevice>(device);
   return std::make_unique<CpuDevice>(device);
 }
 

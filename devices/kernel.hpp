@@ -40,13 +40,18 @@ std::unique_ptr<Kernel> prepare(const KernelSetup& setup) {
 }
 
 // For a kernel that serves both.
+template <class Prepare>
+std::vector<Implementation> on_cpu_and_cuda(const Prepare& prepare) {
+#ifdef TASKRUN_CUDA
+  return {{DeviceKind::cpu, prepare}, {DeviceKind::cuda, prepare}};
+#else
+  return {{DeviceKind::cpu, prepare}, {DeviceKind::cuda, nullptr}};
+#endif
+}
+
 template <template <class Real> class KernelOf>
 std::vector<Implementation> on_cpu_and_cuda() {
-#ifdef TASKRUN_CUDA
-  return {{DeviceKind::cpu, prepare<KernelOf>}, {DeviceKind::cuda, prepare<KernelOf>}};
-#else
-  return {{DeviceKind::cpu, prepare<KernelOf>}, {DeviceKind::cuda, nullptr}};
-#endif
+  return on_cpu_and_cuda(&prepare<KernelOf>);
 }
 
 }  // namespace taskrun

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,5 +26,8 @@ std::unique_ptr<Meter> open_rapl(const std::filesystem::path& powercap = "/sys/c
 // The whole board. Its counter moves ten times a second, and a reading takes milliseconds.
 std::unique_ptr<Meter> open_nvml(const std::string& uuid,
                                  const std::string& library = "libnvidia-ml.so.1");
+
+// An FPGA's board, from XRT's reports of its power.
+std::unique_ptr<Meter> open_board_meter(std::function<std::string()> report);
 
 }  // namespace taskrun

@@ -1,5 +1,5 @@
 taskrun_schema(graph)
-taskrun_embed(shipped_graphs shipped)
+taskrun_embed(shipped_graphs shipped *.txtpb)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 taskrun_layer(graphs ${sources} ${CMAKE_CURRENT_BINARY_DIR}/shipped_graphs.cpp)

@@ -100,6 +100,12 @@ struct Cost {
 
 class Kernel;
 struct KernelSetup;
+struct Circuit;
+
+struct CircuitCall : Call {
+  std::vector<bool> is_absent;  // by port
+  bool is_blocked;              // the first port is neither a scalar nor whole fields
+};
 
 // A kind of device may have several. The first is its default.
 struct Implementation {
@@ -109,6 +115,8 @@ struct Implementation {
   std::string variant{};
   double error = 0;        // relative, beyond rounding
   double cost_factor = 1;  // on the first estimate
+  // On an FPGA, in the place of `prepare`.
+  std::function<Circuit(const CircuitCall&)> circuit{};
 };
 
 // A reduction runs as two tasks, so that its sums do not depend on tiles or threads: `partial`

@@ -1,6 +1,7 @@
 // What the planner knows of a machine.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -65,6 +66,26 @@ struct Refinement {
   std::vector<double> recent{};  // the last runs' factors, oldest first
 };
 
+// What the model knows of an FPGA, beside the rates of any device.
+struct Fabric {
+  double clock_hertz = 200e6;
+  std::vector<std::string> banks{
+      "DDR[0]"};      // as Vitis names them; they share the bandwidth equally
+  int pipelines = 1;  // of a kernel on the columns pattern
+  // Above idle, a kernel draws these watts and pays for each operation, up to the busy power.
+  // Without them, it draws the busy power.
+  std::optional<double> active_watts{};
+  double double_operation_joules = 0;
+  double single_operation_joules = 0;
+};
+
+// How a run reaches an FPGA.
+struct CardAccess {
+  bool uses_xrt = false;  // else the card is taskrun's simulation
+  std::string xclbin{};
+  double timeout_seconds = 0;  // of a run of kernels; 0: it follows from the model
+};
+
 struct DeviceInfo {
   std::string name;  // such as cuda0
   DeviceKind kind = DeviceKind::cpu;
@@ -73,7 +94,7 @@ struct DeviceInfo {
   bool emulated = false;
   bool takes_tasks = true;  // the first CPU serves files and set-up even when it takes none
 
-  int ordinal = 0;  // NUMA node, or CUDA's number
+  int ordinal = 0;  // NUMA node, or CUDA's or XRT's number
   int threads = 1;
   int spare_cores = 0;      // beside those of its threads; each can drive a GPU
   std::vector<int> cpus{};  // where its threads may run, by the numbers of the operating system
@@ -95,6 +116,9 @@ struct DeviceInfo {
 
   std::vector<Curve> curves{};
   std::vector<Refinement> refinements{};
+
+  Fabric fabric{};
+  CardAccess access{};
 
   // Whether a task's `device` field, a kind or a name, allows this device.
   [[nodiscard]] bool matches(std::string_view pin) const {
@@ -128,6 +152,12 @@ struct Platform {
     device.link = static_cast<int>(links.size());
     devices.push_back(std::move(device));
     links.push_back(link);
+  }
+
+  [[nodiscard]] bool offers(DeviceKind kind) const {
+    return std::any_of(devices.begin(), devices.end(), [kind](const DeviceInfo& device) {
+      return device.kind == kind && device.takes_tasks;
+    });
   }
 
   [[nodiscard]] std::string title() const {

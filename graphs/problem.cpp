@@ -3,6 +3,8 @@
 #include <numeric>
 #include <set>
 
+#include "graphs/circuit.hpp"
+
 namespace taskrun {
 
 Extent Problem::extent(int buffer) const {
@@ -52,6 +54,30 @@ std::vector<bool> Problem::changed_buffers() const {
     for (const std::vector<int>& rotation : loop.rotations)
       for (const int buffer : rotation) is_changed[buffer] = true;
   return is_changed;
+}
+
+void Problem::add_circuits(const Platform& platform) {
+  if (!platform.offers(DeviceKind::fpga)) return;
+  std::map<std::pair<const Codelet*, std::vector<double>>, std::shared_ptr<const Circuit>> known;
+  for_each_task(steps, [&](int index, double) {
+    Task& task = tasks[index];
+    const Implementation* const implementation = task.codelet->implementation(DeviceKind::fpga);
+    if (implementation == nullptr) return;
+    const std::vector<Extent> sizes = extents(task);
+    const Buffer& first = buffers[task.buffers.front()];
+    CircuitCall call{
+        {task.arguments, sizes, precision}, {}, !first.dimensions.empty() && !first.is_fields};
+    std::vector<double> numbers = task.arguments;
+    numbers.push_back(call.is_blocked ? 1 : 0);
+    for (size_t port = 0; port < sizes.size(); ++port) {
+      call.is_absent.push_back(buffers[task.buffers[port]].is_absent);
+      numbers.push_back(call.is_absent.back() ? 0 : static_cast<double>(sizes[port].rows));
+      numbers.push_back(static_cast<double>(sizes[port].points));
+    }
+    std::shared_ptr<const Circuit>& circuit = known[{task.codelet, std::move(numbers)}];
+    if (!circuit) circuit = std::make_shared<Circuit>(implementation->circuit(call));
+    task.circuit = circuit;
+  });
 }
 
 Step Problem::add_task(Task task) {

@@ -23,6 +23,7 @@ struct Task {
   int dimension = -1;  // along which it can be split, or -1
   Cost cost{};
   double gpu_table_bytes = 0;
+  std::shared_ptr<const Circuit> circuit{};  // once the problem has added them
 };
 
 struct Loop {
@@ -92,6 +93,9 @@ struct Problem {
   // take.
   Step add_task(Task task);
   void weigh(Task& task) const;
+
+  // Describes the steps' FPGA kernels, if the platform has an FPGA to take them.
+  void add_circuits(const Platform& platform);
 
   // Calls visit(task index, times that it runs at most) for each task among `among`.
   template <class Visit>

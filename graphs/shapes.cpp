@@ -100,7 +100,8 @@ void Shapes::apply_ports(const Graph::Task& task) {
     for (const std::string& name : *port.dimensions)
       dimensions.push_back(dimension_for(task, name, named));
     require_dimensions(task.buffers[i], dimensions, task.place, who);
-    if (task.codelet->takes_fields) graph_.dimensions[dimensions.back()].counts_fields = true;
+    if (task.codelet->takes_fields && !(port.reach == Reach::whole && dimensions.size() == 1))
+      graph_.dimensions[dimensions.back()].counts_fields = true;
     Buffer& buffer = graph_.buffers[task.buffers[i]];
     if (buffer.description.empty()) buffer.description = port.description;
     if (buffer.dataset.empty() && buffer.name == port.name) buffer.dataset = port.dataset;

@@ -42,6 +42,31 @@ Json energy_json(const Report& report) {
   return parts;
 }
 
+// A curve tells only the whole time.
+std::string stage_text(const FpgaStage& stage) {
+  const PipelineWork& work = stage.work;
+  const std::string kernels =
+      work.compute_seconds > 0
+          ? fmt::format(", DRAM {}, compute {}", seconds_text(work.dram_seconds),
+                        seconds_text(work.compute_seconds))
+          : "";
+  return fmt::format("{} for {}; DMA {}{} (modelled)", stage.device,
+                     seconds_text(work.estimate.seconds), seconds_text(stage.dma_seconds), kernels);
+}
+
+Json stage_json(const FpgaStage& stage) {
+  return {{"stage", stage.stage + 1},
+          {"device", stage.device},
+          {"kernels", stage.kernels},
+          {"busy_seconds", stage.work.estimate.seconds},
+          {"dma_seconds", stage.dma_seconds},
+          {"dram_seconds", stage.work.dram_seconds},
+          {"compute_seconds", stage.work.compute_seconds},
+          {"dram_bytes", stage.work.dram_bytes},
+          {"operations", stage.work.operations},
+          {"seconds_source", "modelled"}};
+}
+
 std::string comparison_table(const std::vector<Comparison>& comparisons) {
   std::string text =
       fmt::format("{:<20}{:>18}{:>11}\n", "output", "relative L1 error", "tolerance");
@@ -94,8 +119,9 @@ Rows summary_rows(const Summary& summary) {
     row("time", seconds_text(report.seconds) + " (modelled)");
   else
     row("time",
-        fmt::format("{} (set-up {}, whole process {})", seconds_text(report.seconds),
-                    seconds_text(summary.setup_seconds), seconds_text(summary.process_seconds)));
+        fmt::format("{} ({}set-up {}, whole process {})", seconds_text(report.seconds),
+                    report.is_modelled ? "modelled; " : "", seconds_text(summary.setup_seconds),
+                    seconds_text(summary.process_seconds)));
   row("energy", energy_text(report));
   if (const Prediction& predicted = summary.job.plan.predicted; report.is_simulated)
     row("in all", fmt::format("{}, and at most {:.0f} W", joules_text(predicted.joules),
@@ -108,8 +134,13 @@ Rows summary_rows(const Summary& summary) {
     row("moved",
         fmt::format("{} from {} to {} in {}", bytes_text(static_cast<double>(transfer.bytes)),
                     transfer.from, transfer.to, counted(transfer.count, "transfer")));
+  constexpr size_t most_stages_shown = 8;
+  for (const FpgaStage& stage :
+       std::span(report.fpga_stages).first(std::min(most_stages_shown, report.fpga_stages.size())))
+    row(fmt::format("stage {}", stage.stage + 1), stage_text(stage));
   if (const double columns = columns_done(problem); columns > 0)
-    row("speed", fmt::format("{:.0f} columns/s", columns / report.seconds));
+    row("speed", fmt::format("{:.0f} columns/s{}", columns / report.seconds,
+                             report.is_modelled && !report.is_simulated ? " (modelled)" : ""));
   return rows;
 }
 
@@ -150,6 +181,8 @@ std::string summary_json(const Summary& summary) {
     if (!used.device.own_memory) device["threads"] = used.device.threads;
     json["devices"].push_back(std::move(device));
   }
+  for (const FpgaStage& stage : report.fpga_stages)
+    json["fpga_stages"].push_back(stage_json(stage));
   json["energy"] = energy_json(report);
   for (const Transfer& moved : report.transfers)
     json["transfers"].push_back(

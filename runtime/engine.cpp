@@ -9,6 +9,7 @@
 
 #include "devices/cpu/topology.hpp"
 #include "graphs/error.hpp"
+#include "runtime/foreign_memory.hpp"
 
 namespace taskrun {
 
@@ -161,28 +162,6 @@ StarpuNeeds with_workers(StarpuNeeds needs, const std::vector<std::unique_ptr<De
   return needs;
 }
 
-// Memory that StarPU has no driver for becomes a "disk" whose objects are device addresses.
-int register_foreign_memory(Device& device) {
-  static starpu_disk_ops operations = [] {
-    starpu_disk_ops ops{};
-    ops.plug = [](void* owner, starpu_ssize_t) { return owner; };
-    ops.unplug = [](void*) {};
-    ops.bandwidth = [](unsigned, void*) { return 1; };
-    ops.read = [](void* owner, void* address, void* to, off_t offset, size_t bytes) {
-      static_cast<Device*>(owner)->copy_to_host(to, static_cast<char*>(address) + offset, bytes,
-                                                nullptr);
-      return 0;
-    };
-    ops.write = [](void* owner, void* address, const void* from, off_t offset, size_t bytes) {
-      static_cast<Device*>(owner)->copy_from_host(static_cast<char*>(address) + offset, from, bytes,
-                                                  nullptr);
-      return 0;
-    };
-    return ops;
-  }();
-  return starpu_disk_register(&operations, &device, -1);
-}
-
 starpu_data_access_mode mode_of(Access access) {
   return access == Access::read ? STARPU_R : access == Access::write ? STARPU_W : STARPU_RW;
 }
@@ -215,7 +194,10 @@ Engine::Engine(std::vector<std::unique_ptr<Device>> devices, std::optional<Starp
       // If another job has started fewer, devices share them.
       worker.id = starpu_worker_get_by_type(
           STARPU_CPU_WORKER, static_cast<int>(cpu_workers++ % starpu_cpu_worker_get_count()));
-      if (info.own_memory) worker.node = register_foreign_memory(*devices_[index]);
+      if (!info.own_memory) continue;
+      foreign_memories_.push_back(
+          std::make_unique<ForeignMemory>(*devices_[index], std::bind_front(&Engine::fail, this)));
+      worker.node = foreign_memories_.back()->node();
     }
   }
   std::generate(no_tokens_.begin(), no_tokens_.end(), make_token);

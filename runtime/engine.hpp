@@ -20,6 +20,8 @@ struct _starpu_data_state;  // NOLINT(bugprone-reserved-identifier): StarPU's na
 
 namespace taskrun {
 
+class ForeignMemory;
+
 class Engine {
  public:
   using Handle = _starpu_data_state*;
@@ -108,6 +110,7 @@ class Engine {
   std::vector<Worker> workers_;  // by device
   std::shared_ptr<Codelets> codelets_;
   std::optional<StarpuSession> session_;
+  std::vector<std::unique_ptr<ForeignMemory>> foreign_memories_;
   std::array<Handle, 2> no_tokens_{};
 
   std::mutex mutex_;

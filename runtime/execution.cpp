@@ -181,6 +181,9 @@ Report Execution::report() const {
   Report report = recorder_.report();
   report.transfers = transfers_;
   report.energy = energy_;
+  if (!plan().designs.empty())
+    report.take_from_model(predicted_report(problem(), workspace_.platform, plan()),
+                           problem().counts_are_exact() ? 1 : tasks_done_ / all_tasks_);
   return report;
 }
 
@@ -376,6 +379,7 @@ HostView Execution::take_home(int buffer, Access access) {
     const Engine::Awake awake(engine());
     itinerary_.take_home(buffer, access, naming_, sink_);
     engine().wait_for_all();
+    engine().rethrow_failure();
   }
   return home_view(buffer);
 }

@@ -137,8 +137,10 @@ Machine::Machine(const Catalog& catalog, const JobOptions& options) {
     if (options.devices.threads > 0) limit_threads(options.devices.threads, platform);
     return;
   }
-  Platform present =
-      detect_platform({.threads = options.devices.threads, .cpus = options.devices.cpus});
+  DeviceChoice every = options.devices;
+  every.names = {"cuda"};
+  if (options.devices.asks_for_fpga()) every.names.emplace_back("fpga");
+  Platform present = detect_all(every);
   describe_by(platform, present);
   platform = std::move(present);
 }
@@ -154,7 +156,7 @@ PlannedJob::PlannedJob(const Graph& graph, const Catalog& catalog, const JobOpti
 }
 
 void PlannedJob::learn_from(const Report& report) const {
-  if (!machine.cache) return;
+  if (!machine.cache || report.is_modelled) return;
   for (int index = 0; index < std::ssize(platform.devices); ++index) {
     const auto is_it = [&](const DeviceReport& used) {
       return used.device.name == platform.devices[index].name;

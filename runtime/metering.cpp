@@ -1,5 +1,6 @@
 #include "runtime/metering.hpp"
 
+#include "devices/fpga/xrt.hpp"
 #include "scheduler/cost_model.hpp"
 
 namespace taskrun {
@@ -7,9 +8,14 @@ namespace {
 
 // Each is at least ten steps of the counter, and a hundred times its two readings.
 constexpr double shortest_rapl_seconds = 0.02;
-constexpr double shortest_nvml_seconds = 1;
+constexpr double shortest_board_seconds = 1;
 constexpr double estimate_error = 3;  // by which a run may outlast its estimate
 constexpr double reading_interval = 1;
+
+std::unique_ptr<Meter> meter_of(const DeviceInfo& card) {
+  if (card.access.uses_xrt && !card.emulated) return open_board_meter(open_power_reports(card));
+  return card.uuid.empty() ? nullptr : open_nvml(card.uuid);
+}
 
 }  // namespace
 
@@ -26,11 +32,10 @@ std::vector<Metering::Domain> Metering::domains_of(const Platform& platform,
     if (!device.own_memory) {
       domains.front().devices.push_back(index);
     } else if (draws_power(device)) {
-      const bool is_metered = !device.uuid.empty() && longest >= shortest_nvml_seconds;
       domains.push_back({device.name,
                          {index},
-                         is_metered ? open_nvml(device.uuid) : nullptr,
-                         shortest_nvml_seconds});
+                         longest >= shortest_board_seconds ? meter_of(device) : nullptr,
+                         shortest_board_seconds});
     }
   }
   return domains;

@@ -143,13 +143,21 @@ void add_plugin_option(CLI::App& app) {
 
 void add_device_options(CLI::App& app, DeviceChoice& choice) {
   as_list(app.add_option("--devices", choice.names,
-                         "cpu, cuda, or single devices; default: all present"),
+                         "cpu, cuda, fpga, or single devices; default: all CPUs and GPUs"),
           "LIST");
   app.add_option("--threads", choice.threads, "at most this many CPU threads")
       ->check(CLI::Range(1, 1 << 20).description(""))
       ->type_name("N");
   app.add_option("--cpus", choice.cpus, "such as 0-7,16 or all; default: the affinity mask")
       ->type_name("LIST");
+  app.add_option("--xclbin", choice.card.xclbin,
+                 "the FPGA's kernels, as Vitis built them from an export")
+      ->type_name("FILE");
+  app.add_option("--fpga-timeout", choice.card.timeout_seconds,
+                 "the longest that an FPGA's kernel may run")
+      ->check(finite_from_zero(false))
+      ->check(CLI::Range(0.0, 1e6).description(""))
+      ->type_name("SECONDS");
 }
 
 void add_graph_options(CLI::App& app, GraphOptions& options) {

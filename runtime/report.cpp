@@ -3,16 +3,62 @@
 #include <cmath>
 #include <set>
 
+#include "scheduler/fpga/designer.hpp"
+
 namespace taskrun {
+namespace {
+
+FpgaStage account_of(const Problem& problem, const Platform& platform, const Plan& plan, int index,
+                     int device, const StageTotals& totals) {
+  const Stage& stage = plan.stages[index];
+  const Design& design = plan.designs.at(device);
+  FpgaStage account{index, platform.devices[device].name, {}, totals.link_seconds, {}};
+  for (const Segment& segment : stage.segments)
+    if (segment.device == device)
+      account.work.add(segment_work(problem, platform, plan, stage, segment), totals.passes);
+  std::set<int> kernels;
+  problem.for_each_task(stage.steps, [&](int task, double) {
+    if (const auto role = design.roles.find(task);
+        role != design.roles.end() && kernels.insert(role->second.kernel).second)
+      account.kernels.push_back(design.kernels[role->second.kernel].name);
+  });
+  return account;
+}
+
+}  // namespace
+
+void Report::take_from_model(Report predicted, double done) {
+  for (const FpgaStage& stage : predicted.fpga_stages) {
+    fpga_stages.push_back({stage.stage, stage.device, stage.kernels, done * stage.dma_seconds, {}});
+    fpga_stages.back().work.add(stage.work, done);
+  }
+  is_modelled = std::any_of(devices.begin(), devices.end(),
+                            [](const DeviceReport& used) { return used.device.emulated; });
+  if (!is_modelled) return;
+  seconds = done * predicted.seconds;
+  energy = std::move(predicted.energy);
+  for (Energy& part : energy) part.joules *= done;
+  events = std::move(predicted.events);
+  for (Event& event : events)
+    for (double* figure : {&event.start, &event.end, &event.joules}) *figure *= done;
+  for (DeviceReport& used : devices)
+    for (const DeviceReport& modelled : predicted.devices)
+      if (modelled.device.name == used.device.name)
+        used.busy_seconds = done * modelled.busy_seconds;
+}
 
 Report predicted_report(const Problem& problem, const Platform& platform, const Plan& plan) {
   Report report{.seconds = 0,
                 .energy = {{"host", 0, false}},
                 .devices = {},
                 .transfers = {},
-                .is_simulated = true};
+                .is_simulated = true,
+                .is_modelled = true};
   const Prediction predicted = simulate(problem, platform, plan, &report.events);
   report.seconds = predicted.seconds;
+  for (const auto& [key, totals] : predicted.fpga_stages)
+    report.fpga_stages.push_back(
+        account_of(problem, platform, plan, key.first, key.second, totals));
   std::vector<double> tasks(platform.devices.size());
   problem.for_each_task(problem.steps, [&](int task, double times) {
     const std::vector<int>& devices = plan.placement.devices_of(task);

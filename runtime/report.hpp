@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "scheduler/fpga/pipeline_model.hpp"
 #include "scheduler/simulator.hpp"
 
 namespace taskrun {
@@ -31,17 +32,32 @@ struct Energy {
   [[nodiscard]] std::string_view source() const { return is_measured ? "measured" : "modelled"; }
 };
 
+// The model's account of a stage on an FPGA, over the whole run. The three times overlap.
+struct FpgaStage {
+  int stage;
+  std::string device;
+  std::vector<std::string> kernels;
+  double dma_seconds;
+  PipelineWork work;
+};
+
 struct Report {
   double seconds = 0;  // of tasks and transfers, without set-up
   std::vector<Energy> energy;
   std::vector<DeviceReport> devices;
   std::vector<Transfer> transfers;
   std::vector<Event> events{};  // the first ones, if the run is very long
-  bool is_simulated = false;
+  std::vector<FpgaStage> fpga_stages{};
+  bool is_simulated = false;  // nothing ran
+  bool is_modelled = false;   // nothing ran, or an emulated device did
 
   [[nodiscard]] std::string_view seconds_source() const {
-    return is_simulated ? "modelled" : "measured";
+    return is_modelled ? "modelled" : "measured";
   }
+
+  // The FPGAs' stages; and if a device was emulated, all times and energies. `done` is the part of
+  // the predicted tasks that ran.
+  void take_from_model(Report predicted, double done);
 
   // It counts as measured only if every part is.
   [[nodiscard]] Energy total_energy() const {

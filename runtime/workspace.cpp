@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "devices/cpu/topology.hpp"
+#include "runtime/fpga_setup.hpp"
 #include "scheduler/chains.hpp"
 
 namespace taskrun {
@@ -76,6 +77,9 @@ void Workspace::allocate() {
   for (int memory = 0; memory < std::ssize(memories_); ++memory)
     if (plan.memory_bytes[memory] > 0)
       memories_[memory] = engine.device(memory).allocate(plan.memory_bytes[memory]);
+  for (const auto& entry : plan.designs)
+    set_up_fpga(problem, plan, entry.first, dynamic_cast<FpgaDevice&>(engine.device(entry.first)),
+                memories_[entry.first].get());
   bind_tiles_to_numa_nodes();
 
   // Page faults belong to set-up, and all threads can share them.
@@ -188,6 +192,11 @@ void Workspace::prepare(int unit, int device) {
           prepare(task, device);
           return kernels[task].get();
         });
+    return;
+  }
+  if (plan.designs.contains(device)) {
+    kernels[unit] = prepare_on_fpga(problem, plan, unit, device,
+                                    dynamic_cast<FpgaDevice&>(engine.device(device)));
     return;
   }
   const Task& wanted = problem.tasks[unit];

@@ -129,7 +129,7 @@ class ChainFinder {
         launches += times;
       });
       return seconds > longest_pass_seconds ||
-             (device.kind != DeviceKind::cpu && launches > most_launches_in_a_loop);
+             (device.kind == DeviceKind::cuda && launches > most_launches_in_a_loop);
     });
   }
 
@@ -162,12 +162,13 @@ class Landlord {
   Landlord(const Problem& problem, const Placement& placement, const std::vector<bool>& is_kept)
       : problem_(problem), placement_(placement), is_kept_(is_kept) {}
 
-  void house(Chain& chain) && {
+  // Tasks that run at once cannot take turns in a room.
+  void house(Chain& chain, bool are_concurrent) && {
     follow(chain.steps);
     std::multimap<int, int> endings;
     for (const auto& [buffer, life] : lives_) endings.emplace(life.last, buffer);
     for (const int buffer : by_birth_) {
-      for (; !chain.branches && endings.begin()->first < lives_.at(buffer).first;
+      for (; !are_concurrent && endings.begin()->first < lives_.at(buffer).first;
            endings.erase(endings.begin()))
         vacate(chain.rooms.at(endings.begin()->second), bytes_of(endings.begin()->second));
       chain.rooms[buffer] = let(bytes_of(buffer));
@@ -202,10 +203,8 @@ class Landlord {
     if (is_new) by_birth_.push_back(buffer);
   }
 
-  // With a gap, so that rooms of whole pages do not fight for the same cache sets.
   [[nodiscard]] std::int64_t bytes_of(int buffer) const {
-    return (divide_up(placement_.block_bytes(problem_, buffer), slab_alignment) + 1) *
-           slab_alignment;
+    return room_bytes(problem_, placement_, buffer);
   }
 
   std::int64_t let(std::int64_t bytes) {
@@ -276,10 +275,20 @@ void form_chains(const Problem& problem, const Platform& platform, Plan& plan) {
   const std::vector<bool> is_kept = ChainFinder(problem, platform, plan).find();
   for (Chain& chain : plan.chains) {
     chain.branches = gains_by_branches(problem, platform, plan, chain, is_kept);
-    Landlord(problem, plan.placement, is_kept).house(chain);
+    const std::vector<Segment>& segments = plan.stages[chain.stage].segments;
+    const bool meets_fpga =
+        std::any_of(segments.begin(), segments.end(), [&](const Segment& segment) {
+          return platform.devices[segment.device].kind == DeviceKind::fpga;
+        });
+    Landlord(problem, plan.placement, is_kept).house(chain, chain.branches || meets_fpga);
   }
   for (Stage& stage : plan.stages)
     std::erase_if(stage.uses, [&](const Use& use) { return !is_kept[use.buffer]; });
+}
+
+// With a gap, so that rooms of whole pages do not fight for the same cache sets.
+std::int64_t room_bytes(const Problem& problem, const Placement& placement, int buffer) {
+  return (divide_up(placement.block_bytes(problem, buffer), slab_alignment) + 1) * slab_alignment;
 }
 
 std::int64_t blocks_at_once(const Plan& plan, const Chain& chain, const Segment& segment,

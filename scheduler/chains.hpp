@@ -14,6 +14,9 @@ constexpr double longest_pass_seconds = 0.5;
 // Takes the buffers that only pass through chains out of the stages' uses.
 void form_chains(const Problem& problem, const Platform& platform, Plan& plan);
 
+// For one block.
+std::int64_t room_bytes(const Problem& problem, const Placement& placement, int buffer);
+
 // The blocks of a chain that have room at one time: one for each thread of a CPU, or a GPU's tile.
 std::int64_t blocks_at_once(const Plan& plan, const Chain& chain, const Segment& segment,
                             const DeviceInfo& device);

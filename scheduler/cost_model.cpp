@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graphs/blocks.hpp"
+#include "scheduler/fpga/pipeline_model.hpp"
 
 namespace taskrun {
 namespace {
@@ -110,6 +111,8 @@ bool can_run(const Task& task, int variant, const DeviceInfo& device, Precision 
   double allowed = tolerance.value_or(task.tolerance);
   if (task.tolerance > 0) allowed = std::min(allowed, task.tolerance);
   const Implementation& implementation = task.codelet->implementations[variant];
+  if (implementation.kind == DeviceKind::fpga && (!task.circuit || !task.circuit->obstacle.empty()))
+    return false;
   return implementation.kind == device.kind && implementation.error <= allowed;
 }
 
@@ -148,6 +151,8 @@ Estimate estimate(const Task& task, int variant, const DeviceInfo& device, const
                             1);
     if (curve->variant != variant_name(task, variant))
       seconds *= cost_factor(task, variant) / cost_factor(task, default_variant(task, device));
+  } else if (device.kind == DeviceKind::fpga) {
+    return lone_work(*task.circuit, device, portion).estimate;
   } else {
     seconds = nominal_seconds(cost, device, portion.share) * cost_factor(task, variant);
   }

@@ -1,5 +1,5 @@
 // Time and energy of a task on a device: from the device's curves where it has any, and otherwise
-// from declared flops and bytes.
+// from declared flops and bytes, or on an FPGA from its circuit.
 #pragma once
 
 #include <optional>
@@ -12,6 +12,12 @@ struct Estimate {
   double seconds = 0;
   double joules = 0;  // above the device's idle power
   double bytes = 0;   // of its memory, as declared
+
+  void add(const Estimate& other, double times) {
+    seconds += times * other.seconds;
+    joules += times * other.joules;
+    bytes += times * other.bytes;
+  }
 };
 
 // One launch over part of a task.

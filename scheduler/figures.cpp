@@ -47,6 +47,7 @@ void take_figures(const Platform& from, int source, Platform& to, int target) {
         &DeviceInfo::saturation, &DeviceInfo::busy_watts, &DeviceInfo::idle_watts,
         &DeviceInfo::driver_watts, &DeviceInfo::segment_seconds, &DeviceInfo::wake_seconds})
     device.*figure = given.*figure;
+  device.fabric = std::move(given.fabric);
   device.curves = std::move(given.curves);
   device.refinements = std::move(given.refinements);
   if (device.link >= 0) to.links[device.link] = from.links[given.link];
@@ -96,8 +97,8 @@ std::vector<Refinement> observe(const Decision& decision, int device, double bus
   const DeviceInfo& info = decision.platform.devices[device];
   const double predicted = decision.plan.predicted.devices[device].busy_seconds;
   if (std::min(predicted * plausible_ratio, busy_seconds) < shortest_observed_seconds ||
-      placement.manner == Manner::dynamic || !problem.counts_are_exact() ||
-      !problem.recorded.empty())
+      placement.manner == Manner::dynamic || info.kind == DeviceKind::fpga ||
+      !problem.counts_are_exact() || !problem.recorded.empty())
     return {};
 
   std::map<const Codelet*, double> seconds;

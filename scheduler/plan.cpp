@@ -4,6 +4,7 @@
 
 #include "scheduler/accesses.hpp"
 #include "scheduler/chains.hpp"
+#include "scheduler/fpga/designer.hpp"
 #include "scheduler/simulator.hpp"
 #include "scheduler/stages.hpp"
 #include "scheduler/storage.hpp"
@@ -40,6 +41,7 @@ Plan make_plan(const Problem& problem, const Platform& platform, Placement place
   plan.placement = std::move(placement);
   form_stages(problem, platform, plan);
   form_chains(problem, platform, plan);
+  design_fpgas(problem, platform, plan);
   lay_out_storage(problem, platform, plan);
   list_accesses(problem, platform, plan);
   plan.predicted = simulate(problem, platform, plan);

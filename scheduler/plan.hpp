@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "graphs/design.hpp"
 #include "graphs/problem.hpp"
 #include "scheduler/placement.hpp"
 #include "scheduler/prediction.hpp"
@@ -111,6 +112,13 @@ struct Storage {
   int home = host_memory;
 
   [[nodiscard]] bool is_lent() const { return slabs[home].is_lent; }
+  // That it takes of a memory's allocation.
+  [[nodiscard]] std::int64_t bytes_in(int memory) const {
+    const Slab& slab = slabs[memory];
+    if (slab.is_lent) return 0;
+    return block_bytes *
+           (slab.slot_blocks > 0 ? streaming_slots * slab.slot_blocks : slab.blocks.size());
+  }
   // Several memories hold it, so it may have to move.
   [[nodiscard]] bool travels() const {
     const auto has_room = [](const Slab& slab) { return slab.blocks.size() > 0; };
@@ -128,6 +136,7 @@ struct Plan {
   std::vector<Storage> storage;            // by buffer
   std::vector<std::int64_t> memory_bytes;  // by memory
   std::int64_t pinned_bytes = 0;           // the start of host memory, which crosses a link
+  std::map<int, Design> designs;           // by device, of the FPGAs that it uses
   Prediction predicted{};
 
   // Where block 0 would lie, in bytes from the start of the memory, as `tile` sees the buffer.

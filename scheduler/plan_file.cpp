@@ -64,6 +64,7 @@ class Reader {
     if (std::optional<Problem> fused =
             message_.fused() ? fused_form(problem, catalog) : std::nullopt)
       problem = std::move(*fused);
+    problem.add_circuits(platform_);
     if (message_.fingerprint() != fingerprint_of(problem) ||
         message_.dimensions_size() != std::ssize(problem.dimensions))
       fail(message_, "the plan is for another graph: the tasks or loops of {} differ",

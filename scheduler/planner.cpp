@@ -38,6 +38,9 @@ constexpr double least_task_share_of_overhead = 0.1;
   if (!pin_found && !task.device.empty())
     refuse(task.place, "the task is pinned to '{}', but this run has only {}", task.device, names);
   const std::string& where = task.device.empty() ? names : task.device;
+  if (task.circuit && !task.circuit->obstacle.empty())
+    refuse(task.place, "{} cannot be a kernel for {}: {}", task.codelet->name, where,
+           task.circuit->obstacle);
   if (std::isfinite(least_error))
     refuse(task.place, "{} on {} needs a tolerance of at least {}", task.codelet->name, where,
            least_error);
@@ -290,11 +293,17 @@ Goal PlanningOptions::goal() const {
 
 Decision decide(Problem problem, const Catalog& catalog, const Platform& platform,
                 const PlanningOptions& options) {
+  if (options.policy->manner == Manner::dynamic && platform.offers(DeviceKind::fpga))
+    throw InputError("--policy {}: StarPU's own policies know no FPGA; leave it out of --devices",
+                     options.policy->name);
   Planner planner(platform, options, options.goal());
   std::optional<Problem> fused = options.fuse ? fused_form(problem, catalog) : std::nullopt;
+  if (fused) fused->add_circuits(platform);
   bool is_fused = fused && planner.consider(*fused);
-  if (!is_fused || has_measured_stages(problem, *fused, platform))
+  if (!is_fused || has_measured_stages(problem, *fused, platform)) {
+    problem.add_circuits(platform);
     is_fused = !planner.consider(problem) && is_fused;
+  }
   Decision decision = std::move(planner).finish(std::move(is_fused ? *fused : problem), is_fused);
   audit(decision.problem, decision.platform, decision.plan, decision.goal);
   return decision;

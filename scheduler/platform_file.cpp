@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <regex>
 
 #include "graphs/blocks.hpp"
 #include "taskrun/platform.pb.h"
@@ -131,6 +132,9 @@ class Reader {
     if (device.busy_watts < device.idle_watts)
       fail(message, "busy_watts is {}, but includes idle_watts, {}", device.busy_watts,
            device.idle_watts);
+    if (message.has_fabric() && *kind != DeviceKind::fpga)
+      fail(message, "only an FPGA has a fabric");
+    if (message.has_fabric()) device.fabric = read_fabric(message.fabric());
     for (const schema::Curve& curve : message.curves())
       device.curves.push_back(read_curve(curve, *kind));
     add_curves_of_stages(device.curves);
@@ -141,6 +145,30 @@ class Reader {
         added.recent.push_back(checked(refined, "recent", factor, positive));
     }
     return device;
+  }
+
+  [[nodiscard]] Fabric read_fabric(const schema::Fabric& message) const {
+    Fabric fabric;
+    fabric.clock_hertz = figure(message, "clock_hertz", positive, fabric.clock_hertz);
+    if (!message.banks().empty()) fabric.banks.clear();
+    for (std::string bank : message.banks()) {
+      std::transform(bank.begin(), bank.end(), bank.begin(),
+                     [](unsigned char letter) { return std::toupper(letter); });
+      if (!std::regex_match(bank, std::regex(R"([A-Z_0-9]{1,20}\[[0-9]{1,3}(:[0-9]{1,3})?\])")))
+        fail(message, "a bank's name is such as DDR[0] or HBM[0:3], not '{}'", bank);
+      if (std::count(fabric.banks.begin(), fabric.banks.end(), bank) > 0)
+        fail(message, "there are two banks {}", bank);
+      fabric.banks.push_back(bank);
+    }
+    if (message.has_pipelines() && (message.pipelines() == 0 || 8 % message.pipelines() != 0))
+      fail(message, "pipelines is {}, but must be 1, 2, 4 or 8", message.pipelines());
+    if (message.has_pipelines()) fabric.pipelines = static_cast<int>(message.pipelines());
+    fabric.double_operation_joules = figure(message, "double_operation_joules", zero);
+    fabric.single_operation_joules = figure(message, "single_operation_joules", zero);
+    if (message.has_active_watts() ||
+        fabric.double_operation_joules + fabric.single_operation_joules > 0)
+      fabric.active_watts = figure(message, "active_watts", zero);
+    return fabric;
   }
 
   // Stages without a curve take their fused variant's, which scales to what they declare. The
@@ -243,6 +271,15 @@ void write_curve(const Curve& curve, schema::Curve& message) {
   }
 }
 
+void write_fabric(const Fabric& fabric, schema::Fabric& message) {
+  message.set_clock_hertz(fabric.clock_hertz);
+  message.mutable_banks()->Add(fabric.banks.begin(), fabric.banks.end());
+  message.set_pipelines(fabric.pipelines);
+  if (fabric.active_watts) message.set_active_watts(*fabric.active_watts);
+  message.set_double_operation_joules(fabric.double_operation_joules);
+  message.set_single_operation_joules(fabric.single_operation_joules);
+}
+
 void write_device(const DeviceInfo& device, schema::Device& message) {
   message.set_name(device.name);
   message.set_model(device.model);
@@ -261,6 +298,7 @@ void write_device(const DeviceInfo& device, schema::Device& message) {
   message.set_wake_seconds(device.wake_seconds);
   message.set_driver_watts(device.driver_watts);
   message.set_takes_no_tasks(!device.takes_tasks);
+  if (device.kind == DeviceKind::fpga) write_fabric(device.fabric, *message.mutable_fabric());
   for (const Curve& curve : device.curves) write_curve(curve, *message.add_curves());
   for (const Refinement& refined : device.refinements) {
     schema::Refinement& added = *message.add_refinements();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <vector>
 
 #include "graphs/codelet.hpp"
@@ -47,8 +48,15 @@ struct DeviceTotals {
   std::array<Traffic, 2> traffic{};  // by direction
 };
 
+// Of one stage on one device.
+struct StageTotals {
+  double passes = 0;
+  double link_seconds = 0;  // of the copies that it brings about
+};
+
 struct Prediction : Outcome {
   std::vector<DeviceTotals> devices{};
+  std::map<std::pair<int, int>, StageTotals> fpga_stages{};  // by stage and device
 
   [[nodiscard]] double bytes_moved() const {
     double bytes = 0;

@@ -45,7 +45,8 @@ class Simulation {
     itinerary_.collect_outputs(naming_, sink_);
 
     Prediction prediction{{state_.end, state_.end * idle_watts(platform_)},
-                          std::move(state_.totals)};
+                          std::move(state_.totals),
+                          std::move(state_.fpga_stages)};
     for (size_t index = 0; index < platform_.devices.size(); ++index) {
       const DeviceTotals& totals = prediction.devices[index];
       prediction.joules +=
@@ -63,6 +64,7 @@ class Simulation {
     std::vector<double> times;  // of the parts, then of the tokens
     std::vector<DeviceTotals> totals;
     double end = 0;
+    std::map<std::pair<int, int>, StageTotals> fpga_stages{};
   };
 
   void pass(const std::vector<PlanStep>& steps, int depth) {
@@ -71,8 +73,22 @@ class Simulation {
         loop(step, depth);
         continue;
       }
+      enter(step.stage);
       itinerary_.visit_stage(step.stage, naming_, sink_);
       rotations_.pass(naming_, plan_.stages[step.stage].steps);
+    }
+  }
+
+  // An FPGA's copies count for its latest stage.
+  void enter(int stage) {
+    const std::vector<Segment>& segments = plan_.stages[stage].segments;
+    for (const auto& entry : plan_.designs) {
+      const int device = entry.first;
+      if (std::none_of(segments.begin(), segments.end(),
+                       [device](const Segment& segment) { return segment.device == device; }))
+        continue;
+      ++state_.fpga_stages[{stage, device}].passes;
+      latest_stages_[device] = stage;
     }
   }
 
@@ -125,6 +141,12 @@ class Simulation {
       now += more;
       return more;
     };
+    for (auto& [key, now] : state_.fpga_stages) {
+      const StageTotals then =
+          before.fpga_stages.contains(key) ? before.fpga_stages.at(key) : StageTotals();
+      grow(now.passes, then.passes);
+      grow(now.link_seconds, then.link_seconds);
+    }
     for (int device = 0; device < std::ssize(platform_.devices); ++device) {
       DeviceTotals& now = state_.totals[device];
       const DeviceTotals& then = before.totals[device];
@@ -222,6 +244,8 @@ class Simulation {
     interference_.note_move(index, errand.direction, span);
     DeviceTotals::Traffic& traffic = totals.traffic[errand.direction];
     traffic.seconds += span.end - span.start;
+    if (const auto stage = latest_stages_.find(errand.device); stage != latest_stages_.end())
+      state_.fpga_stages[{stage->second, errand.device}].link_seconds += span.end - span.start;
     traffic.bytes += errand.bytes;
     traffic.copies += copies;
     totals.joules += errand.bytes * link.joules_per_byte;
@@ -253,6 +277,7 @@ class Simulation {
   Itinerary::Sink sink_;
   size_t stride_;
   State state_;
+  std::map<int, int> latest_stages_;  // by FPGA
 };
 
 }  // namespace

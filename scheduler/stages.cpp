@@ -173,12 +173,9 @@ Estimate estimate_segment(const Problem& problem, const Platform& platform,
   Estimate total;
   problem.for_each_task(stage.steps, [&](int index, double times) {
     const Task& task = problem.tasks[index];
-    const Estimate one =
-        estimate(task, placement.variant(problem, index, device, info), info,
-                 placement.tiling(task.dimension).portion(problem.precision, tile));
-    total.seconds += times * one.seconds;
-    total.joules += times * one.joules;
-    total.bytes += times * one.bytes;
+    total.add(estimate(task, placement.variant(problem, index, device, info), info,
+                       placement.tiling(task.dimension).portion(problem.precision, tile)),
+              times);
   });
   return total;
 }

@@ -209,11 +209,7 @@ class Layout {
   }
 
   [[nodiscard]] std::int64_t slab_bytes(int buffer, int memory) const {
-    const Storage& storage = plan_.storage[buffer];
-    const Slab& slab = storage.slabs[memory];
-    if (slab.is_lent) return 0;
-    return storage.block_bytes *
-           (slab.slot_blocks > 0 ? streaming_slots * slab.slot_blocks : slab.blocks.size());
+    return plan_.storage[buffer].bytes_in(memory);
   }
 
   void allot(int buffer) {

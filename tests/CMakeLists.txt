@@ -1,13 +1,5 @@
 find_package(GTest REQUIRED)
 
-# The columns bodies as an HLS compiler gets them. A test looks at what the object file needs.
-add_library(hls_bodies OBJECT codelets/hls_bodies.cpp)
-target_include_directories(hls_bodies PRIVATE ${PROJECT_SOURCE_DIR})
-set_target_properties(hls_bodies PROPERTIES CXX_STANDARD 14)
-target_compile_options(hls_bodies PRIVATE -pedantic-errors -fno-exceptions -fno-rtti
-  -ffp-contract=off -fno-stack-protector -fno-sanitize=all)
-taskrun_warnings(hls_bodies)
-
 add_library(auditor_objects OBJECT support/auditor.cpp support/plan_checker.cpp)
 target_include_directories(auditor_objects PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(auditor_objects PUBLIC taskrun_internals)
@@ -15,20 +7,19 @@ add_library(auditor MODULE)
 target_link_libraries(auditor PRIVATE auditor_objects)
 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
-add_executable(taskrun-tests ${sources} support/support.cpp $<TARGET_OBJECTS:hls_bodies>)
+add_executable(taskrun-tests ${sources} support/support.cpp)
 target_include_directories(taskrun-tests PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_options(taskrun-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+target_compile_options(taskrun-tests PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1;-ffp-contract=off>")
 target_link_libraries(taskrun-tests PRIVATE auditor_objects GTest::gmock_main)
 if(with_cuda)
   target_sources(taskrun-tests PRIVATE support/test_kernels.cu)
 endif()
 
 add_subdirectory(hosts)
+add_subdirectory(vitis)
 
 find_program(TASKRUN_PYTHON python3 HINTS /usr/bin REQUIRED
   DOC "A Python with pytest, h5py, xarray, netCDF4 and Matplotlib")
 add_test(NAME library COMMAND taskrun-tests)
 add_test(NAME command COMMAND ${TASKRUN_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/command)
 set_tests_properties(command PROPERTIES ENVIRONMENT TASKRUN=$<TARGET_FILE:taskrun>)
-add_test(NAME hls-rules COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/codelets/check_hls_symbols.sh
-  $<TARGET_OBJECTS:hls_bodies>)

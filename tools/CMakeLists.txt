@@ -1,5 +1,8 @@
-file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp command/*.cpp)
-taskrun_layer(tools ${sources})
+taskrun_embed(kernel_headers ${PROJECT_SOURCE_DIR} graphs/coefficients.hpp graphs/wiring.hpp
+  devices/fpga/chip/*.hpp devices/patterns/*.hpp codelets/*/*.hpp codelets/*/*.inc)
+
+file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp command/*.cpp vitis/*.cpp)
+taskrun_layer(tools ${sources} ${CMAKE_CURRENT_BINARY_DIR}/kernel_headers.cpp)
 target_link_libraries(taskrun_tools
   PUBLIC taskrun_interfaces PRIVATE CLI11::CLI11 TBB::tbb)
 if(TASKFLOW_INCLUDE_DIR)

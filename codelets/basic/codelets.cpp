@@ -1,4 +1,5 @@
 // fill, copy, axpy, dot and norm. They take real buffers of any one shape.
+#include "codelets/basic/circuits.hpp"
 #include "codelets/basic/elementwise.hpp"
 #include "codelets/basic/reduction.hpp"
 #include "codelets/basic/stand_ins.hpp"
@@ -9,26 +10,20 @@ namespace taskrun {
 namespace basic {
 namespace {
 
-// The body's members are its ports in order, then its argument if it has one.
-template <template <class> class Body, class Real, int ports, bool has_argument>
+template <template <class> class Body, class Real, int ports>
 class Elementwise : public Kernel {
  public:
   explicit Elementwise(const KernelSetup& setup)
       : layout_(setup.layouts.front()),
-        argument_(has_argument ? static_cast<Real>(setup.call.arguments.front()) : 0),
+        argument_(setup.call.arguments.empty() ? 0
+                                               : static_cast<Real>(setup.call.arguments.front())),
         run_(TASKRUN_CHOOSE_RUNNER(setup.device, run_points, Body<Real>)) {}
 
   void run(void* const* data, BlockRange blocks, Stream stream) const override {
     const auto at = [&](int port) {
       return static_cast<Real*>(data[port]) + blocks.first * layout_.block_elements();
     };
-    const std::int64_t count = layout_.elements(blocks);
-    if constexpr (ports == 1)
-      run_({at(0), argument_}, count, stream);
-    else if constexpr (has_argument)
-      run_({at(0), at(1), argument_}, count, stream);
-    else
-      run_({at(0), at(1)}, count, stream);
+    run_(Body<Real>::over(at(0), at(ports - 1), argument_), layout_.elements(blocks), stream);
   }
 
  private:
@@ -38,11 +33,11 @@ class Elementwise : public Kernel {
 };
 
 template <class Real>
-using FillKernel = Elementwise<Fill, Real, 1, true>;
+using FillKernel = Elementwise<Fill, Real, 1>;
 template <class Real>
-using CopyKernel = Elementwise<Copy, Real, 2, false>;
+using CopyKernel = Elementwise<Copy, Real, 2>;
 template <class Real>
-using AxpyKernel = Elementwise<Axpy, Real, 2, true>;
+using AxpyKernel = Elementwise<Axpy, Real, 2>;
 
 // The ports are x, perhaps y, and the sums.
 template <class Real>
@@ -94,11 +89,11 @@ void add_elementwise(Catalog& catalog) {
                 .description = "y = value",
                 .ports = {{"y", Access::write}},
                 .parameters = {{"value", 0.0, "what every element becomes"}},
-                .implementations = on_cpu_and_cuda<FillKernel>()});
+                .implementations = on_cpu_and_cuda<FillKernel>() + fill_on_fpga()});
   add(catalog, {.name = "copy",
                 .description = "y = x",
                 .ports = {{"x", Access::read}, {"y", Access::write}},
-                .implementations = on_cpu_and_cuda<CopyKernel>(),
+                .implementations = on_cpu_and_cuda<CopyKernel>() + copy_on_fpga(),
                 .in_place = true,
                 .keeps_unit = true});
   add(catalog, {.name = "axpy",
@@ -106,7 +101,7 @@ void add_elementwise(Catalog& catalog) {
                 .ports = {{"x", Access::read}, {"y", Access::read_write}},
                 .parameters = {{"alpha", 1.0, "the factor of x"}},
                 .cost = two_flops_each,
-                .implementations = on_cpu_and_cuda<AxpyKernel>(),
+                .implementations = on_cpu_and_cuda<AxpyKernel>() + axpy_on_fpga(),
                 .in_place = true});
 }
 
@@ -125,7 +120,7 @@ void add_reduction(Catalog& catalog, const std::string& name, const std::string&
       {.name = stages.partial,
        .ports = inputs_and({.name = "sums", .access = Access::write, .type = ElementType::float64}),
        .cost = two_flops_each,
-       .implementations = on_cpu_and_cuda<BlockSumsKernel>(),
+       .implementations = on_cpu_and_cuda<BlockSumsKernel>() + block_sums_on_fpga(),
        .internal = true});
   add(catalog,
       {.name = stages.total,
@@ -141,9 +136,9 @@ void add_reduction(Catalog& catalog, const std::string& name, const std::string&
 void add_basic_codelets(Catalog& catalog) {
   basic::add_elementwise(catalog);
   basic::add_reduction(catalog, "dot", "result = the sum of x y over all elements", {{"x"}, {"y"}},
-                       on_cpu_and_cuda<basic::SumKernel>());
+                       on_cpu_and_cuda<basic::SumKernel>() + basic::total_on_fpga(false));
   basic::add_reduction(catalog, "norm", "result = the Euclidean norm of x", {{"x"}},
-                       on_cpu_and_cuda<basic::RootKernel>());
+                       on_cpu_and_cuda<basic::RootKernel>() + basic::total_on_fpga(true));
   basic::add_stand_ins(catalog);
   add(catalog, {.name = recording_codelet,
                 .ports = {{.name = "x", .any_shape = true, .repeated = true}},

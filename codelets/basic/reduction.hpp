@@ -1,62 +1,11 @@
-// Sums of products in double precision and in one order on every device: each block is summed in
-// `block_lanes` interleaved lanes, the blocks' sums in `total_lanes`, and lanes are folded in
-// halves.
+// The runners of sums.hpp.
 #pragma once
 
-#include <cmath>
-#include <cstdint>
-
+#include "codelets/basic/sums.hpp"
 #include "devices/cpu/isa.hpp"
 #include "devices/kernel.hpp"
-#include "devices/patterns/inline.hpp"
 
 namespace taskrun::basic {
-
-constexpr int block_lanes = 32;
-constexpr int total_lanes = 1024;
-
-template <class Real>
-struct BlockSums {
-  const Real* x;  // these three point at block 0
-  const Real* y;
-  double* sums;
-  std::int64_t rows, points, width;
-
-  // Adds to `count` neighbouring lanes, from `first_lane` on. It leaves out the padding.
-  template <int count>
-  TASKRUN_INLINE void accumulate(std::int64_t block, int first_lane, double (&lanes)[count]) const {
-    const std::int64_t left = points - block * width;
-    const std::int64_t valid = left < width ? left : width;
-    for (std::int64_t row = 0; row < rows; ++row) {
-      const std::int64_t start = (block * rows + row) * width;
-      const auto add = [&](int lane, std::int64_t point) {
-        lanes[lane] +=
-            static_cast<double>(x[start + point]) * static_cast<double>(y[start + point]);
-      };
-      std::int64_t point = first_lane;
-      for (; point + count <= valid; point += block_lanes)
-        for (int lane = 0; lane < count; ++lane) add(lane, point + lane);
-      for (int lane = 0; point + lane < valid; ++lane) add(lane, point + lane);
-    }
-  }
-};
-
-template <class Real>
-struct Total {
-  const double* sums;
-  std::int64_t count;
-  Real* result;
-  bool take_root;
-
-  TASKRUN_INLINE double lane(int index) const {
-    double sum = 0;
-    for (std::int64_t i = index; i < count; i += total_lanes) sum += sums[i];
-    return sum;
-  }
-  TASKRUN_INLINE void finish(double sum) const {
-    *result = static_cast<Real>(take_root ? std::sqrt(sum) : sum);
-  }
-};
 
 template <Isa isa, class Real>
 void sum_blocks_on_cpu(const BlockSums<Real>& sums, BlockRange blocks, Stream);

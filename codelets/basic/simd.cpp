@@ -18,12 +18,6 @@ namespace {
 
 using Batch = xsimd::batch<double>;
 
-double fold(double* lanes, int count) {
-  for (int half = count / 2; half > 0; half /= 2)
-    for (int lane = 0; lane < half; ++lane) lanes[lane] += lanes[lane + half];
-  return lanes[0];
-}
-
 // Both give a number that is never negative.
 double spend_multiply_adds(double count) {
   constexpr int chains = 8;
@@ -49,20 +43,12 @@ double read_ballast(const double* ballast, std::int64_t first, std::int64_t coun
 
 template <Isa isa, class Real>
 void sum_blocks_on_cpu(const BlockSums<Real>& sums, BlockRange blocks, Stream) {
-  for (std::int64_t block = blocks.first; block < blocks.end; ++block) {
-    double lanes[block_lanes] = {};
-    sums.accumulate(block, 0, lanes);
-    sums.sums[block] = fold(lanes, block_lanes);
-  }
+  sums.run(blocks.first, blocks.end);
 }
 
 template <Isa isa, class Real>
 void total_on_cpu(const Total<Real>& total, Stream) {
-  int used = 1;  // the other lanes would add zeros
-  while (used < total_lanes && used < total.count) used *= 2;
-  double lanes[total_lanes];
-  for (int lane = 0; lane < used; ++lane) lanes[lane] = total.lane(lane);
-  total.finish(fold(lanes, used));
+  total.run();
 }
 
 template <Isa isa, class Real>

@@ -1,7 +1,7 @@
 #include "codelets/cloudsc/atmosphere.hpp"
 #include "codelets/cloudsc/bodies.hpp"
 #include "codelets/cloudsc/signature.hpp"
-#include "devices/patterns/columns_kernel.hpp"
+#include "devices/patterns/columns_codelet.hpp"
 
 namespace taskrun {
 namespace cloudsc {
@@ -9,12 +9,15 @@ namespace {
 
 template <class Body, const Signature& (*signature)(), int flops_per_cell>
 struct Stage {
-  template <class Real>
-  struct StageKernel : ColumnsKernel<Body, Real> {
-    explicit StageKernel(const KernelSetup& setup)
-        : ColumnsKernel<Body, Real>(setup, signature(),
-                                    constants_from<Real>(setup.call.arguments)) {}
-  };
+  static std::vector<Implementation> implementations() {
+    std::vector<Implementation> all =
+        columns_implementations<Body>("codelets/cloudsc/bodies.hpp", signature(),
+                                      [](auto real, std::span<const double> arguments) {
+                                        return constants_from<decltype(real)>(arguments);
+                                      });
+    all.push_back({DeviceKind::cpu, all.front().prepare, std::string(cached_stores)});
+    return all;
+  }
 
   static void cost(const Call& call, Cost& cost) {
     const Extent cells = call.extents.front();
@@ -31,7 +34,7 @@ struct Stage {
             .fixed_sizes = fixed_sizes(),
             .cost = cost,
             .validate = validate,
-            .implementations = columns_implementations<StageKernel>(),
+            .implementations = implementations(),
             .replaces = replaces};
   }
 };

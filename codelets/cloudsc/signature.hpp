@@ -5,7 +5,7 @@
 
 #include "codelets/cloudsc/constants.hpp"
 #include "codelets/cloudsc/fields.hpp"
-#include "devices/patterns/columns_kernel.hpp"
+#include "devices/patterns/signature.hpp"
 
 namespace taskrun::cloudsc {
 

@@ -1,5 +1,6 @@
 #include "codelets/cloudsc/signature.hpp"
 #include "codelets/physics/update.hpp"
+#include "devices/patterns/columns_codelet.hpp"
 
 namespace taskrun {
 namespace physics {
@@ -31,12 +32,9 @@ std::vector<Parameter> parameters() {
   return chosen;
 }
 
-template <class Real>
-struct UpdateKernel : ColumnsKernel<Update, Real> {
-  explicit UpdateKernel(const KernelSetup& setup)
-      : ColumnsKernel<Update, Real>(setup, signature(),
-                                    {static_cast<Real>(setup.call.arguments[0]),
-                                     static_cast<Real>(1 / setup.call.arguments[1])}) {}
+constexpr auto constants = []<class Real>(Real, std::span<const double> arguments) {
+  return Update::Constants<Real>{static_cast<Real>(arguments[0]),
+                                 static_cast<Real>(1 / arguments[1])};
 };
 
 void cost(const Call& call, Cost& cost) {
@@ -56,7 +54,8 @@ void add_physics_codelets(Catalog& catalog) {
        .parameters = physics::parameters(),
        .fixed_sizes = cloudsc::fixed_sizes(),
        .cost = physics::cost,
-       .implementations = on_cpu_and_cuda<physics::UpdateKernel>()});
+       .implementations = columns_implementations<physics::Update>(
+           "codelets/physics/update.hpp", physics::signature(), physics::constants)});
 }
 
 }  // namespace taskrun

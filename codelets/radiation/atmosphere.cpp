@@ -2,6 +2,7 @@
 
 #include "codelets/cloudsc/weather.hpp"
 #include "codelets/radiation/signature.hpp"
+#include "devices/kernel.hpp"
 
 namespace taskrun::radiation {
 namespace {

@@ -4,6 +4,7 @@
 #include "codelets/radiation/atmosphere.hpp"
 #include "codelets/radiation/bodies.hpp"
 #include "codelets/radiation/signature.hpp"
+#include "devices/patterns/columns_codelet.hpp"
 
 namespace taskrun {
 namespace radiation {
@@ -54,15 +55,6 @@ typename Body::template Constants<Real> constants_of(std::span<const double> arg
 // field that a stage reads has a row for each layer.
 template <class Body, int flops_per_layer, int flops_per_pair = 0>
 struct Stage {
-  static inline Signature signature;
-
-  template <class Real>
-  struct StageKernel : ColumnsKernel<Body, Real> {
-    explicit StageKernel(const KernelSetup& setup)
-        : ColumnsKernel<Body, Real>(setup, signature,
-                                    constants_of<Body, Real>(setup.call.arguments)) {}
-  };
-
   static void cost(const Call& call, Cost& cost) {
     const auto layers = static_cast<double>(call.extents.front().rows);
     const auto columns = static_cast<double>(call.extents.front().points);
@@ -73,14 +65,18 @@ struct Stage {
   static Codelet codelet(const std::string& name, const std::string& description,
                          std::initializer_list<Field> reads, std::initializer_list<Field> writes,
                          const std::vector<Parameter>& parameters = {}) {
-    signature = signature_of(reads, writes, Body::slots);
+    const Signature signature = signature_of(reads, writes, Body::slots);
     return {.name = "radiation-" + name,
             .description = description,
             .ports = signature.ports,
             .parameters = parameters,
             .fixed_sizes = fixed_sizes(Body::slots),
             .cost = cost,
-            .implementations = on_cpu_and_cuda<StageKernel>()};
+            .implementations = columns_implementations<Body>(
+                "codelets/radiation/bodies.hpp", signature,
+                [](auto real, std::span<const double> arguments) {
+                  return constants_of<Body, decltype(real)>(arguments);
+                })};
   }
 };
 

@@ -4,7 +4,7 @@
 #include <initializer_list>
 
 #include "codelets/radiation/fields.hpp"
-#include "devices/patterns/columns_kernel.hpp"
+#include "devices/patterns/signature.hpp"
 
 namespace taskrun::radiation {
 

@@ -3,6 +3,7 @@
 
 #include <numbers>
 
+#include "codelets/spectral/circuits.hpp"
 #include "codelets/spectral/declarations.hpp"
 #include "codelets/spectral/ellipse.hpp"
 #include "codelets/spectral/extension.hpp"
@@ -109,43 +110,32 @@ using InverseKernel = TransformKernel<Real, Direction::inverse>;
 template <class Real>
 using DirectKernel = TransformKernel<Real, Direction::direct>;
 
+Extension extension_of(const Call& call) {
+  const Area area(call);
+  return {area.nx, area.ny, static_cast<int>(call.arguments[2]),
+          static_cast<int>(call.arguments[3])};
+}
+
+EllipseShape ellipse_of(const Call& call) {
+  const Truncated area(call);
+  return {area.mmax + 1, 2 * std::numbers::pi / (area.nx * call.arguments[4]),
+          2 * std::numbers::pi / (area.ny * call.arguments[5])};
+}
+
 template <class Real>
 class ExtensionKernel : public Kernel {
  public:
   explicit ExtensionKernel(const KernelSetup& setup)
-      : area_(setup.call),
-        ux_(static_cast<int>(setup.call.arguments[2])),
-        uy_(static_cast<int>(setup.call.arguments[3])),
-        run_(setup.device) {}
+      : extension_(extension_of(setup.call)), run_(setup.device) {}
 
   void run(void* const* data, BlockRange fields, Stream stream) const override {
-    using Kind = typename Sweep<Real>::Kind;
-    const int nx = area_.nx;
-    const int ny = area_.ny;
-    const Plane<Real> inner{static_cast<Real*>(data[0]), ux_, uy_};
-    const Plane<Real> whole{static_cast<Real*>(data[1]), nx, ny};
-    const Plane<Real> scratch{static_cast<Real*>(data[2]), nx, ny};
-    const Real beta =
-        static_cast<Real>(nx - ux_ + 1) / static_cast<Real>(nx - ux_ + 2);  // in y too
-    const auto sweep = [&](const Sweep<Real>& body) {
-      if (body.columns > 0) run_(body, fields, stream);
-    };
-    const auto smooth = [&](int first_row, int rows, int first_column, int columns) {
-      sweep({Kind::smooth, first_row, rows, first_column, columns, whole, scratch});
-      sweep({Kind::copy, first_row, rows, first_column, columns, scratch, whole});
-    };
-    sweep({Kind::copy, 0, uy_, 0, ux_, inner, whole});
-    sweep({Kind::bridge_x, 0, uy_, ux_, nx - ux_, whole, whole, beta});
-    sweep({Kind::bridge_y, uy_, ny - uy_, 0, nx, whole, whole, beta});
-    for (int k = 0; 2 * k < std::max(nx - ux_, ny - uy_); ++k) {
-      smooth(0, ny, ux_ + k, nx - ux_ - 2 * k);
-      smooth(uy_ + k, ny - uy_ - 2 * k, 0, nx);
-    }
+    const auto port = [data](int index) { return static_cast<Real*>(data[index]); };
+    extension_.fill(port(0), port(1), port(2),
+                    [&](const Sweep<Real>& body) { run_(body, fields, stream); });
   }
 
  private:
-  Area area_;
-  int ux_, uy_;
+  Extension extension_;
   RowsRunner<Sweep<Real>> run_;
 };
 
@@ -153,25 +143,23 @@ template <class Real, template <class> class Body>
 class EllipseKernel : public Kernel {
  public:
   explicit EllipseKernel(const KernelSetup& setup)
-      : tables_(setup.device), run_(setup.device), ports_(setup.layouts.size()) {
-    const Truncated area(setup.call);
-    body_.rows = area.mmax + 1;
-    body_.starts = tables_.add(area.starts);
-    body_.x_step = static_cast<Real>(2 * std::numbers::pi / (area.nx * setup.call.arguments[4]));
-    body_.y_step = static_cast<Real>(2 * std::numbers::pi / (area.ny * setup.call.arguments[5]));
-  }
+      : tables_(setup.device),
+        run_(setup.device),
+        ports_(static_cast<int>(setup.layouts.size())),
+        shape_(ellipse_of(setup.call)),
+        starts_(tables_.add(Truncated(setup.call).starts)) {}
 
   void run(void* const* data, BlockRange fields, Stream stream) const override {
-    Body<Real> body = body_;
-    for (size_t port = 0; port < ports_; ++port) body.ports[port] = static_cast<Real*>(data[port]);
-    run_(body, fields, stream);
+    run_(shape_.template body<Body<Real>>(starts_, real_ports<Real>(data, ports_).data(), ports_),
+         fields, stream);
   }
 
  private:
   Tables tables_;
   RowsRunner<Body<Real>> run_;
-  size_t ports_;
-  Body<Real> body_{};
+  int ports_;
+  EllipseShape shape_;
+  const int* starts_;
 };
 
 template <template <class> class Body>
@@ -244,30 +232,34 @@ Port scratch(std::vector<std::string> dimensions) {
 template <Direction direction, template <class> class KernelOf>
 void add_transform(Catalog& catalog) {
   constexpr bool is_inverse = direction == Direction::inverse;
-  add(catalog, {.name = is_inverse ? "bifourier-inverse" : "bifourier-direct",
-                .description =
-                    is_inverse ? "bi-Fourier coefficients to grid points"
-                               : "grid points to bi-Fourier coefficients, truncated to an ellipse",
-                .ports = {points("grid", is_inverse ? Access::write : Access::read),
-                          waves("spec", is_inverse ? Access::read : Access::write),
-                          scratch({"component", "y", "x"})},
-                .parameters = truncated_with({}),
-                .fixed_sizes = {{"component", "", 2}},
-                .cost =
-                    [](const Call& call, Cost& cost) {
-                      const Truncated area(call);
-                      cost.flops = static_cast<double>(call.extents[0].points) *
-                                   (area.rows().flops() + area.columns().flops());
-                      cost.bytes -=
-                          static_cast<double>(call.extents[2].rows * call.extents[2].points *
-                                              element_bytes(ElementType::real, call.precision)) /
-                          2;
-                    },
-                .validate = validate_transform,
-                .implementations = slowed<KernelOf>(1.2, 2)});
+  add(catalog,
+      {.name = is_inverse ? "bifourier-inverse" : "bifourier-direct",
+       .description = is_inverse
+                          ? "bi-Fourier coefficients to grid points"
+                          : "grid points to bi-Fourier coefficients, truncated to an ellipse",
+       .ports = {points("grid", is_inverse ? Access::write : Access::read),
+                 waves("spec", is_inverse ? Access::read : Access::write),
+                 scratch({"component", "y", "x"})},
+       .parameters = truncated_with({}),
+       .fixed_sizes = {{"component", "", 2}},
+       .cost =
+           [](const Call& call, Cost& cost) {
+             const Truncated area(call);
+             cost.flops = static_cast<double>(call.extents[0].points) *
+                          (area.rows().flops() + area.columns().flops());
+             cost.bytes -= static_cast<double>(call.extents[2].rows * call.extents[2].points *
+                                               element_bytes(ElementType::real, call.precision)) /
+                           2;
+           },
+       .validate = validate_transform,
+       .implementations =
+           slowed<KernelOf>(1.2, 2) + on_fpga([]<class Real>(Real, const CircuitCall& call) {
+             const Truncated area(call);
+             return area_circuit<Real, direction>(call, area.rows(), area.columns());
+           })});
 }
 
-template <template <class> class Body>
+template <template <class> class Body, size_t port_count>
 void add_operator(Catalog& catalog, const std::string& name, const std::string& description,
                   const std::vector<Port>& ports) {
   add(catalog, {.name = name,
@@ -278,7 +270,12 @@ void add_operator(Catalog& catalog, const std::string& name, const std::string& 
                      {"dy", {}, "the same in y", ValueType::real, above_zero}}),
                 .fixed_sizes = {{"component", "", 2}},
                 .validate = [](const Call& call) { return validate_ellipse(call, 0); },
-                .implementations = on_cpu_and_cuda<OnEllipse<Body>::template Kernel>()});
+                .implementations =
+                    on_cpu_and_cuda<OnEllipse<Body>::template Kernel>() +
+                    on_fpga([]<class Real>(Real, const CircuitCall& call) {
+                      return operator_circuit<EllipseOnChip<Body<Real>, Real>, Real, port_count>(
+                          call, ellipse_of(call), Truncated(call).starts);
+                    })});
 }
 
 std::vector<Port> wind_ports(Access wind, Access others) {
@@ -299,20 +296,24 @@ void add_area_codelets(Catalog& catalog) {
            parameters_with({{"nx_inner", {}, "points in x, without it", ValueType::integer, inner},
                             {"ny_inner", {}, "the same in y", ValueType::integer, inner}}),
        .validate = validate_extension,
-       .implementations = on_cpu_and_cuda<ExtensionKernel>()});
+       .implementations = on_cpu_and_cuda<ExtensionKernel>() +
+                          on_fpga([]<class Real>(Real, const CircuitCall& call) {
+                            return operator_circuit<ExtensionOnChip<Real>, Real, 3>(
+                                call, extension_of(call));
+                          })});
   add_transform<Direction::inverse, InverseKernel>(catalog);
   add_transform<Direction::direct, DirectKernel>(catalog);
-  add_operator<AreaGradient>(catalog, "bifourier-gradient", "the derivatives in x and y",
-                             {waves("spec", Access::read), waves("spec_dx", Access::write),
-                              waves("spec_dy", Access::write)});
-  add_operator<AreaLaplacian>(catalog, "bifourier-laplacian", "y = the Laplacian of x",
-                              {waves("x", Access::read), waves("y", Access::write)});
-  add_operator<AreaVorticity>(catalog, "bifourier-from-wind",
-                              "wind to vorticity, divergence and the mean wind",
-                              wind_ports(Access::read, Access::write));
-  add_operator<AreaWind>(catalog, "bifourier-to-wind",
-                         "vorticity, divergence and the mean wind to wind",
-                         wind_ports(Access::write, Access::read));
+  add_operator<AreaGradient, 3>(catalog, "bifourier-gradient", "the derivatives in x and y",
+                                {waves("spec", Access::read), waves("spec_dx", Access::write),
+                                 waves("spec_dy", Access::write)});
+  add_operator<AreaLaplacian, 2>(catalog, "bifourier-laplacian", "y = the Laplacian of x",
+                                 {waves("x", Access::read), waves("y", Access::write)});
+  add_operator<AreaVorticity, 5>(catalog, "bifourier-from-wind",
+                                 "wind to vorticity, divergence and the mean wind",
+                                 wind_ports(Access::read, Access::write));
+  add_operator<AreaWind, 5>(catalog, "bifourier-to-wind",
+                            "vorticity, divergence and the mean wind to wind",
+                            wind_ports(Access::write, Access::read));
 }
 
 }  // namespace taskrun::spectral

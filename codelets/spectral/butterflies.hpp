@@ -7,19 +7,6 @@
 
 namespace taskrun::spectral {
 
-template <class V>
-TASKRUN_INLINE Complex<V> operator+(const Complex<V>& a, const Complex<V>& b) {
-  return {a.re + b.re, a.im + b.im};
-}
-template <class V>
-TASKRUN_INLINE Complex<V> operator-(const Complex<V>& a, const Complex<V>& b) {
-  return {a.re - b.re, a.im - b.im};
-}
-template <class V, class W>
-TASKRUN_INLINE Complex<V> operator*(const Complex<V>& a, const Complex<W>& b) {
-  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-}
-
 // a + i b, and a - i b.
 template <class V>
 TASKRUN_INLINE void turn(const Complex<V> a, const Complex<V> b, Complex<V>& left,

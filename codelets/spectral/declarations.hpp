@@ -27,6 +27,14 @@ Real* first_field(void* data, BlockRange fields, std::int64_t reals) {
   return static_cast<Real*>(data) + fields.first * reals;
 }
 
+// An operator has at most five.
+template <class Real>
+std::array<Real*, 5> real_ports(void* const* data, int count) {
+  std::array<Real*, 5> ports{};
+  for (int port = 0; port < count; ++port) ports[port] = static_cast<Real*>(data[port]);
+  return ports;
+}
+
 // With factors on the first estimates, which come from the roofline.
 template <template <class Real> class KernelOf>
 std::vector<Implementation> slowed(double on_cpu, double on_cuda) {

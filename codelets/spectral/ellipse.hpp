@@ -5,21 +5,22 @@
 
 #include "devices/patterns/inline.hpp"
 
-namespace taskrun::spectral {
+namespace taskrun {
+namespace spectral {
 
 // Of cos cos, -cos sin, -sin cos and sin sin, in x and y.
 template <class Real>
 struct Wave {
   Real a, b, c, d;
 
-  [[nodiscard]] TASKRUN_INLINE Wave times(Real factor) const {
+  TASKRUN_INLINE Wave times(Real factor) const {
     return {a * factor, b * factor, c * factor, d * factor};
   }
-  [[nodiscard]] TASKRUN_INLINE Wave plus(const Wave& other) const {
+  TASKRUN_INLINE Wave plus(const Wave& other) const {
     return {a + other.a, b + other.b, c + other.c, d + other.d};
   }
-  [[nodiscard]] TASKRUN_INLINE Wave along_x(Real k) const { return Wave{-c, -d, a, b}.times(k); }
-  [[nodiscard]] TASKRUN_INLINE Wave along_y(Real k) const { return Wave{-b, a, -d, c}.times(k); }
+  TASKRUN_INLINE Wave along_x(Real k) const { return Wave{-c, -d, a, b}.times(k); }
+  TASKRUN_INLINE Wave along_y(Real k) const { return Wave{-b, a, -d, c}.times(k); }
 };
 
 template <class Real>
@@ -29,14 +30,29 @@ struct Ellipse {
   Real x_step, y_step;  // the wavenumbers of m = 1 and of n = 1, in radians a metre
   Real* ports[5];
 
-  [[nodiscard]] TASKRUN_INLINE int length(int m) const { return (starts[m + 1] - starts[m]) / 4; }
-  [[nodiscard]] TASKRUN_INLINE Wave<Real>& at(int port, std::int64_t field, int m, int n) const {
+  TASKRUN_INLINE int length(int m) const { return (starts[m + 1] - starts[m]) / 4; }
+  TASKRUN_INLINE Wave<Real>& at(int port, std::int64_t field, int m, int n) const {
     return reinterpret_cast<Wave<Real>*>(ports[port] + field * starts[rows] + starts[m])[n];
   }
-  [[nodiscard]] TASKRUN_INLINE Real kx(int m) const { return x_step * static_cast<Real>(m); }
-  [[nodiscard]] TASKRUN_INLINE Real ky(int n) const { return y_step * static_cast<Real>(n); }
-  [[nodiscard]] TASKRUN_INLINE Real laplacian(int m, int n) const {
-    return -kx(m) * kx(m) - ky(n) * ky(n);
+  TASKRUN_INLINE Real kx(int m) const { return x_step * static_cast<Real>(m); }
+  TASKRUN_INLINE Real ky(int n) const { return y_step * static_cast<Real>(n); }
+  TASKRUN_INLINE Real laplacian(int m, int n) const { return -kx(m) * kx(m) - ky(n) * ky(n); }
+};
+
+// A body on an ellipse, but for its addresses.
+struct EllipseShape {
+  int rows;
+  double x_step, y_step;
+
+  template <class Body, class Real>
+  TASKRUN_INLINE Body body(const int* starts, Real* const* ports, int count) const {
+    Body made{};
+    made.rows = rows;
+    made.starts = starts;
+    made.x_step = static_cast<Real>(x_step);
+    made.y_step = static_cast<Real>(y_step);
+    for (int port = 0; port < count; ++port) made.ports[port] = ports[port];
+    return made;
   }
 };
 
@@ -87,4 +103,5 @@ struct AreaWind : Ellipse<Real> {
   }
 };
 
-}  // namespace taskrun::spectral
+}  // namespace spectral
+}  // namespace taskrun

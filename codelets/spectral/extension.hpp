@@ -6,14 +6,15 @@
 
 #include "devices/patterns/inline.hpp"
 
-namespace taskrun::spectral {
+namespace taskrun {
+namespace spectral {
 
 template <class Real>
 struct Plane {
   Real* data;
   int nx, ny;
 
-  [[nodiscard]] TASKRUN_INLINE Real& at(std::int64_t field, int y, int x) const {
+  TASKRUN_INLINE Real& at(std::int64_t field, int y, int x) const {
     return data[(field * ny + y) * nx + x];
   }
 };
@@ -28,7 +29,7 @@ struct Sweep {
   Plane<Real> from, to;
   Real beta = 0;
 
-  [[nodiscard]] TASKRUN_INLINE int length(int) const { return columns; }
+  TASKRUN_INLINE int length(int) const { return columns; }
 
   TASKRUN_INLINE void operator()(std::int64_t field, int row, int column) const {
     const int y = first_row + row;
@@ -41,8 +42,8 @@ struct Sweep {
   }
 
   // A cubic from the end of a line to the start of its next period.
-  [[nodiscard]] TASKRUN_INLINE Real bridge(const Real* line, std::int64_t stride, int known,
-                                           int gap, int index) const {
+  TASKRUN_INLINE Real bridge(const Real* line, std::int64_t stride, int known, int gap,
+                             int index) const {
     const auto width = static_cast<Real>(gap + 1);
     const auto t = static_cast<Real>(index + 1);
     const Real last = line[(known - 1) * stride];
@@ -55,15 +56,47 @@ struct Sweep {
                        t * (first_bend / 2 + t * (last_bend - first_bend) / (6 * width)));
   }
 
-  [[nodiscard]] TASKRUN_INLINE Real smoothed(std::int64_t field, int y, int x) const {
+  TASKRUN_INLINE Real smoothed(std::int64_t field, int y, int x) const {
     return (along_x(field, y == 0 ? from.ny - 1 : y - 1, x) + 2 * along_x(field, y, x) +
             along_x(field, y + 1 == from.ny ? 0 : y + 1, x)) /
            16;
   }
-  [[nodiscard]] TASKRUN_INLINE Real along_x(std::int64_t field, int y, int x) const {
+  TASKRUN_INLINE Real along_x(std::int64_t field, int y, int x) const {
     return from.at(field, y, x == 0 ? from.nx - 1 : x - 1) + 2 * from.at(field, y, x) +
            from.at(field, y, x + 1 == from.nx ? 0 : x + 1);
   }
 };
 
-}  // namespace taskrun::spectral
+// The whole area, and its inner part.
+struct Extension {
+  int nx, ny;
+  int ux, uy;
+
+  // Calls run(sweep) for each, in order.
+  template <class Real, class Run>
+  TASKRUN_INLINE void fill(Real* inner_data, Real* whole_data, Real* scratch_data,
+                           const Run& run) const {
+    using Kind = typename Sweep<Real>::Kind;
+    const Plane<Real> inner{inner_data, ux, uy};
+    const Plane<Real> whole{whole_data, nx, ny};
+    const Plane<Real> scratch{scratch_data, nx, ny};
+    const Real beta = static_cast<Real>(nx - ux + 1) / static_cast<Real>(nx - ux + 2);  // in y too
+    const auto sweep = [&](const Sweep<Real>& body) {
+      if (body.columns > 0) run(body);
+    };
+    const auto smooth = [&](int first_row, int rows, int first_column, int columns) {
+      sweep({Kind::smooth, first_row, rows, first_column, columns, whole, scratch});
+      sweep({Kind::copy, first_row, rows, first_column, columns, scratch, whole});
+    };
+    sweep({Kind::copy, 0, uy, 0, ux, inner, whole});
+    sweep({Kind::bridge_x, 0, uy, ux, nx - ux, whole, whole, beta});
+    sweep({Kind::bridge_y, uy, ny - uy, 0, nx, whole, whole, beta});
+    for (int k = 0; 2 * k < nx - ux || 2 * k < ny - uy; ++k) {
+      smooth(0, ny, ux + k, nx - ux - 2 * k);
+      smooth(uy + k, ny - uy - 2 * k, 0, nx);
+    }
+  }
+};
+
+}  // namespace spectral
+}  // namespace taskrun

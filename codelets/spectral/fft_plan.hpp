@@ -6,12 +6,9 @@
 
 #include <vector>
 
-namespace taskrun::spectral {
+#include "codelets/spectral/complex.hpp"
 
-template <class V>
-struct alignas(2 * sizeof(V) > 64 ? 64 : 2 * sizeof(V)) Complex {
-  V re, im;
-};
+namespace taskrun::spectral {
 
 // exp(2 pi i part / whole)
 Complex<double> root_of_unity(long part, long whole);

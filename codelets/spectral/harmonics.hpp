@@ -4,10 +4,11 @@
 // over H is a sum over P with one more degree.
 #pragma once
 
-#include "codelets/spectral/butterflies.hpp"
-#include "graphs/spectra.hpp"
+#include "codelets/spectral/complex.hpp"
+#include "graphs/coefficients.hpp"
 
-namespace taskrun::spectral {
+namespace taskrun {
+namespace spectral {
 
 template <class Real>
 struct Spectra {
@@ -15,13 +16,12 @@ struct Spectra {
   int truncation;
   int highest;  // degree that counts when they are read
 
-  [[nodiscard]] TASKRUN_INLINE Real* at(std::int64_t field, int m, int n) const {
+  TASKRUN_INLINE Real* at(std::int64_t field, int m, int n) const {
     return data + field * coefficients_of(truncation) + start_of_order(m, truncation) +
            std::int64_t{2} * (n - m);
   }
   // Zero outside of the triangle.
-  [[nodiscard]] TASKRUN_INLINE Complex<Real> get(std::int64_t field, int m, int n,
-                                                 Real factor) const {
+  TASKRUN_INLINE Complex<Real> get(std::int64_t field, int m, int n, Real factor) const {
     if (n < m || n > highest) return {0, 0};
     const Real* const value = at(field, m, n);
     return {value[0] * factor, m == 0 ? 0 : value[1] * factor};
@@ -40,27 +40,27 @@ struct Triangle {
   const Real* by_degree;  // from degree -1
   const Real* epsilons;   // laid out as complex numbers of two more degrees would be
 
-  [[nodiscard]] TASKRUN_INLINE int length(int m) const { return rows - m; }
-  [[nodiscard]] TASKRUN_INLINE Real factor(int n) const { return by_degree[n + 1]; }
-  [[nodiscard]] TASKRUN_INLINE Real epsilon(int m, int n) const {
+  TASKRUN_INLINE int length(int m) const { return rows - m; }
+  TASKRUN_INLINE Real factor(int n) const { return by_degree[n + 1]; }
+  TASKRUN_INLINE Real epsilon(int m, int n) const {
     return epsilons[start_of_order(m, rows + 1) / 2 + n - m];
   }
 
   // The coefficient of P(n) in the sum of factor x H.
-  [[nodiscard]] TASKRUN_INLINE Complex<Real> northward(const Spectra<Real>& x, std::int64_t field,
-                                                       int m, int n) const {
+  TASKRUN_INLINE Complex<Real> northward(const Spectra<Real>& x, std::int64_t field, int m,
+                                         int n) const {
     return x.get(field, m, n + 1, static_cast<Real>(n + 2) * epsilon(m, n + 1) * factor(n + 1)) -
            x.get(field, m, n - 1, static_cast<Real>(n - 1) * epsilon(m, n) * factor(n - 1));
   }
   // The projection on H(n), from those on P.
-  [[nodiscard]] TASKRUN_INLINE Complex<Real> projected(const Spectra<Real>& x, std::int64_t field,
-                                                       int m, int n) const {
+  TASKRUN_INLINE Complex<Real> projected(const Spectra<Real>& x, std::int64_t field, int m,
+                                         int n) const {
     return x.get(field, m, n - 1, static_cast<Real>(n + 1) * epsilon(m, n) * factor(n)) -
            x.get(field, m, n + 1, static_cast<Real>(n) * epsilon(m, n + 1) * factor(n));
   }
   // i m factor x
-  [[nodiscard]] TASKRUN_INLINE Complex<Real> eastward(const Spectra<Real>& x, std::int64_t field,
-                                                      int m, int n) const {
+  TASKRUN_INLINE Complex<Real> eastward(const Spectra<Real>& x, std::int64_t field, int m,
+                                        int n) const {
     const Complex<Real> value = x.get(field, m, n, static_cast<Real>(m) * factor(n));
     return {-value.im, value.re};
   }
@@ -91,7 +91,7 @@ struct Wind : Triangle<Real> {
   Spectra<Real> ports[4];
 
   TASKRUN_INLINE void operator()(std::int64_t field, int m, int index) const {
-    const auto& [vorticity, divergence, u, v] = ports;
+    const Spectra<Real>&vorticity = ports[0], &divergence = ports[1], &u = ports[2], &v = ports[3];
     const int n = m + index;
     u.set(field, m, n,
           this->eastward(divergence, field, m, n) - this->northward(vorticity, field, m, n));
@@ -105,10 +105,27 @@ struct Vorticity : Triangle<Real> {
   Spectra<Real> ports[4];
 
   TASKRUN_INLINE void operator()(std::int64_t field, int m, int index) const {
-    const auto& [u, v, vorticity, divergence] = ports;
+    const Spectra<Real>&u = ports[0], &v = ports[1], &vorticity = ports[2], &divergence = ports[3];
     const int n = m + index;
     vorticity.set(field, m, n, this->eastward(v, field, m, n) + this->projected(u, field, m, n));
     divergence.set(field, m, n, this->eastward(u, field, m, n) - this->projected(v, field, m, n));
+  }
+};
+
+// A body on a triangle, but for its addresses.
+struct TriangleShape {
+  int rows;
+  int truncations[4], highest[4];  // by port
+
+  template <class Body, class Real>
+  TASKRUN_INLINE Body body(const Real* by_degree, const Real* epsilons, Real* const* ports) const {
+    Body made{};
+    made.rows = rows;
+    made.by_degree = by_degree;
+    made.epsilons = epsilons;
+    for (unsigned port = 0; port < sizeof made.ports / sizeof made.ports[0]; ++port)
+      made.ports[port] = {ports[port], truncations[port], highest[port]};
+    return made;
   }
 };
 
@@ -122,7 +139,7 @@ struct Eastward {
   const Real* from;
   Real* to;
 
-  [[nodiscard]] TASKRUN_INLINE int length(int row) const { return 2 * (layout[row].stored + 1); }
+  TASKRUN_INLINE int length(int row) const { return 2 * (layout[row].stored + 1); }
 
   TASKRUN_INLINE void operator()(std::int64_t field, int row, int index) const {
     const int m = index / 2;
@@ -134,4 +151,5 @@ struct Eastward {
   }
 };
 
-}  // namespace taskrun::spectral
+}  // namespace spectral
+}  // namespace taskrun

@@ -5,25 +5,10 @@
 #include <memory>
 #include <vector>
 
+#include "codelets/spectral/entries.hpp"
 #include "devices/device.hpp"
 
 namespace taskrun::spectral {
-
-enum class Direction { inverse, direct };
-
-// Places are in reals from the start of a field. A wavenumber has four reals: the first line's real
-// and imaginary parts, then the second's. The direct transform divides by the length.
-struct LinePair {
-  int length;
-  int first, second;  // of the lines' points
-  int waves;
-  int wave_stride;
-  int cutoff;  // the highest wavenumber; below half the length
-  int stored;  // the direct transform writes zeros up to this one
-  // The second line's waves count as zero, and are written so. It may then lie where the first
-  // does.
-  bool is_lone = false;
-};
 
 struct Lines {
   std::vector<LinePair> pairs;

@@ -13,7 +13,6 @@
 
 namespace taskrun::spectral {
 
-constexpr int band_rows = 16;   // neighbouring rows, which go through the recurrence together
 constexpr int tile_steps = 16;  // each order has whole tiles of steps
 
 // mu P(n) = epsilon(n + 1) P(n + 1) + epsilon(n) P(n - 1)
@@ -21,15 +20,6 @@ long double epsilon(int m, int n);
 
 // That reach this degree.
 constexpr int steps_to(int degree, int m) { return (degree - m + 2) / 2; }
-
-struct RecurrenceStep {
-  double a, b, upper, lower, odd;
-};
-
-// Near the poles the lower degrees are negligible, and would underflow. So a band starts later.
-struct alignas(64) BandStart {
-  double before[band_rows], at[band_rows];  // q; zero for a row that does not carry the order
-};
 
 template <class Real>
 constexpr Precision precision_of = sizeof(Real) == sizeof(double) ? Precision::float64

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "codelets/spectral/circuits.hpp"
 #include "codelets/spectral/declarations.hpp"
 #include "codelets/spectral/harmonics.hpp"
 #include "codelets/spectral/recurrence.hpp"
@@ -39,49 +40,70 @@ int truncation_at(const Call& call, size_t port) {
   return truncation_with(call.extents[port].rows).value();
 }
 
-// Its inputs count up to the truncation of its outputs, the last ports, plus `reach`.
-template <class Real, template <class> class Body, int reach>
-class TriangleKernel : public Kernel {
- public:
-  TriangleKernel(const KernelSetup& setup, Factor factor)
-      : tables_(setup.device), run_(setup.device) {
-    const int top = truncation_at(setup.call, std::size(body_.ports) - 1);
-    for (size_t port = 0; port < std::size(body_.ports); ++port)
-      body_.ports[port] = {nullptr, truncation_at(setup.call, port),
-                           std::min(truncation_at(setup.call, port), top + reach)};
-    std::vector<Real> factors{0};
+// The inputs count up to the truncation of the outputs, the last ports, plus `reach`.
+template <class Real>
+struct TriangleTables {
+  TriangleTables(const Call& call, Factor factor, int reach) {
+    const int top = truncation_at(call, call.extents.size() - 1);
+    shape.rows = top + 1;
+    for (size_t port = 0; port < call.extents.size(); ++port) {
+      shape.truncations[port] = truncation_at(call, port);
+      shape.highest[port] = std::min(shape.truncations[port], top + reach);
+    }
     for (int n = 0; n <= top + 1; ++n)
-      factors.push_back(
-          static_cast<Real>(factor(setup.call.arguments, n * (n + 1.0), top * (top + 1.0))));
-    std::vector<Real> epsilons;
+      by_degree.push_back(
+          static_cast<Real>(factor(call.arguments, n * (n + 1.0), top * (top + 1.0))));
     for (int m = 0; reach != 0 && m <= top; ++m)
       for (int n = m; n <= top + 2; ++n) epsilons.push_back(static_cast<Real>(epsilon(m, n)));
-    body_.rows = top + 1;
-    body_.by_degree = tables_.add(std::move(factors));
-    body_.epsilons = tables_.add(std::move(epsilons));
   }
 
+  TriangleShape shape{};
+  std::vector<Real> by_degree{0};
+  std::vector<Real> epsilons;
+};
+
+template <class Body>
+constexpr int ports_of = std::extent_v<decltype(Body::ports)>;
+
+template <class Real, class Body>
+class TriangleKernel : public Kernel {
+ public:
+  TriangleKernel(Device& device, TriangleTables<Real> tables)
+      : tables_(device),
+        run_(device),
+        shape_(tables.shape),
+        by_degree_(tables_.add(std::move(tables.by_degree))),
+        epsilons_(tables_.add(std::move(tables.epsilons))) {}
+
   void run(void* const* data, BlockRange fields, Stream stream) const override {
-    Body<Real> body = body_;
-    for (size_t port = 0; port < std::size(body.ports); ++port)
-      body.ports[port].data = static_cast<Real*>(data[port]);
-    run_(body, fields, stream);
+    run_(shape_.template body<Body>(by_degree_, epsilons_,
+                                    real_ports<Real>(data, ports_of<Body>).data()),
+         fields, stream);
   }
 
  private:
   Tables tables_;
-  RowsRunner<Body<Real>> run_;
-  Body<Real> body_{};
+  RowsRunner<Body> run_;
+  TriangleShape shape_;
+  const Real* by_degree_;
+  const Real* epsilons_;
 };
 
 template <template <class> class Body, int reach, Factor factor>
 struct OnTriangle {
   template <class Real>
-  struct Kernel : TriangleKernel<Real, Body, reach> {
-    explicit Kernel(const KernelSetup& setup) : TriangleKernel<Real, Body, reach>(setup, factor) {}
+  struct Kernel : TriangleKernel<Real, Body<Real>> {
+    explicit Kernel(const KernelSetup& setup)
+        : TriangleKernel<Real, Body<Real>>(setup.device, {setup.call, factor, reach}) {}
   };
 
-  static std::vector<Implementation> implementations() { return on_cpu_and_cuda<Kernel>(); }
+  static std::vector<Implementation> implementations() {
+    return on_cpu_and_cuda<Kernel>() + on_fpga([]<class Real>(Real, const CircuitCall& call) {
+             const TriangleTables<Real> tables(call, factor, reach);
+             return operator_circuit<TriangleOnChip<Body<Real>, Real>, Real, ports_of<Body<Real>>>(
+                 call, tables.shape, tables.by_degree, tables.epsilons);
+           });
+  }
 };
 
 std::string require_triangles(const Call& call) {

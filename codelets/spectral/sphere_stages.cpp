@@ -2,6 +2,7 @@
 // between them.
 #include <fmt/format.h>
 
+#include "codelets/spectral/circuits.hpp"
 #include "codelets/spectral/declarations.hpp"
 #include "codelets/spectral/harmonics.hpp"
 #include "codelets/spectral/legendre.hpp"
@@ -31,6 +32,20 @@ Lines lines_of(const Call& call) {
     start += length;
   }
   return lines;
+}
+
+LegendreShape legendre_shape_of(const Call& call) {
+  return {grid_of(call), truncation_of(call), truncation_with(call.extents[1].rows).value(),
+          call.arguments[own_argument] != 0, call.extents[0].points};
+}
+
+// By row.
+template <class Real>
+std::vector<Real> eastward_factors(const Call& call) {
+  std::vector<Real> factors;
+  for (const Latitude& latitude : grid_of(call).latitudes())
+    factors.push_back(static_cast<Real>(1 / (call.arguments[own_argument] * latitude.cosine)));
+  return factors;
 }
 
 template <class Real, Direction direction>
@@ -68,11 +83,8 @@ class LegendreKernel : public Kernel {
   explicit LegendreKernel(const KernelSetup& setup)
       : waves_(setup.layouts[0].rows),
         coefficients_(setup.layouts[1].rows),
-        transform_(legendre_transform<Real>(
-            setup.device,
-            {grid_of(setup.call), truncation_of(setup.call), truncation_with(coefficients_).value(),
-             setup.call.arguments[own_argument] != 0, setup.layouts[0].points},
-            direction)) {}
+        transform_(
+            legendre_transform<Real>(setup.device, legendre_shape_of(setup.call), direction)) {}
 
   void run(void* const* data, BlockRange fields, Stream stream) const override {
     transform_->run({first_field<Real>(data[1], fields, coefficients_),
@@ -100,11 +112,11 @@ class EastwardKernel : public Kernel {
   explicit EastwardKernel(const KernelSetup& setup) : tables_(setup.device), run_(setup.device) {
     const Grid grid = grid_of(setup.call);
     const FourierLayout layout(grid, truncation_of(setup.call));
-    std::vector<Real> factors;
-    for (const Latitude& latitude : grid.latitudes())
-      factors.push_back(
-          static_cast<Real>(1 / (setup.call.arguments[own_argument] * latitude.cosine)));
-    body_ = {grid.rows(), tables_.add(layout.rows), tables_.add(factors), layout.reals, nullptr,
+    body_ = {grid.rows(),
+             tables_.add(layout.rows),
+             tables_.add(eastward_factors<Real>(setup.call)),
+             layout.reals,
+             nullptr,
              nullptr};
   }
 
@@ -173,7 +185,10 @@ void add_stages(Catalog& catalog) {
              cost.flops = fields_of(call) * legendre_flops(grid_of(call), truncation_of(call));
            },
        .validate = validate_legendre,
-       .implementations = slowed<Legendre>(1.3, 1),
+       .implementations =
+           slowed<Legendre>(1.3, 1) + on_fpga([]<class Real>(Real, const CircuitCall& call) {
+             return legendre_circuit<Real, direction>(call, legendre_shape_of(call));
+           }),
        .gpu_table_bytes =
            [](const Call& call) {
              return legendre_table_bytes(grid_of(call), truncation_of(call));
@@ -188,7 +203,10 @@ void add_stages(Catalog& catalog) {
        .cost = [](const Call& call,
                   Cost& cost) { cost.flops = fields_of(call) * lines_of(call).flops(); },
        .validate = validate_fourier,
-       .implementations = slowed<Fourier>(1.5, 2)});
+       .implementations =
+           slowed<Fourier>(1.5, 2) + on_fpga([]<class Real>(Real, const CircuitCall& call) {
+             return fourier_circuit<Real, direction>(call, lines_of(call));
+           })});
   for (const char* const stage : {"-legendre", "-fourier"})
     catalog.at(name + stage).keeps_unit = true;
 }
@@ -204,7 +222,13 @@ void add_sphere_stages(Catalog& catalog) {
                           fields_port("derivative", Access::write, {"wave"}, "")},
                 .parameters = {grid_parameter(), truncation_parameter(), radius_parameter()},
                 .validate = validate_waves,
-                .implementations = on_cpu_and_cuda<EastwardKernel>()});
+                .implementations = on_cpu_and_cuda<EastwardKernel>() +
+                                   on_fpga([]<class Real>(Real, const CircuitCall& call) {
+                                     const FourierLayout layout(grid_of(call), truncation_of(call));
+                                     return operator_circuit<EastwardOnChip<Real>, Real, 2>(
+                                         call, WavesShape{grid_of(call).rows(), layout.reals},
+                                         layout.rows, eastward_factors<Real>(call));
+                                   })});
 }
 
 }  // namespace taskrun::spectral

@@ -7,6 +7,7 @@
 
 #include "devices/choose_runner.hpp"
 #include "devices/patterns/profiles.hpp"
+#include "devices/patterns/signature.hpp"
 #include "devices/patterns/sweeping_kernel.hpp"
 
 namespace taskrun {
@@ -23,24 +24,6 @@ void profiles_on_cpu(const ColumnSweep<Body, Real>& sweep, bool, Stream);
 
 template <class Body, class Real>
 void profiles_on_cuda(const ColumnSweep<Body, Real>& sweep, bool, Stream stream);
-
-template <template <class Real> class KernelOf>
-std::vector<Implementation> columns_implementations() {
-  std::vector<Implementation> all = on_cpu_and_cuda<KernelOf>();
-  all.push_back({DeviceKind::cpu, prepare<KernelOf>, std::string(cached_stores)});
-  return all;
-}
-
-// A codelet's ports, and the body's field for each. The first has a row for each level.
-struct Signature {
-  std::vector<int> fields;
-  std::vector<Port> ports;
-
-  void add(int field, Port port) {
-    fields.push_back(field);
-    ports.push_back(std::move(port));
-  }
-};
 
 template <class Body, class Real>
 class ColumnsKernel : public SweepingKernel {

@@ -1,11 +1,21 @@
 #pragma once
 
-// Marks every function of a kernel body. Forced inlining keeps a body in registers, and makes
-// recursion, which HLS forbids, a compile error.
-#ifdef __CUDACC__
+// TASKRUN_INLINE marks every function of a kernel body. Forced inlining keeps a body in registers,
+// and makes recursion, which HLS forbids, a compile error. TASKRUN_HLS is a pragma for Vitis.
+#if defined(__CUDACC__)
 #define TASKRUN_INLINE __device__ __forceinline__
 #define TASKRUN_UNROLL _Pragma("unroll")
+#elif defined(__SYNTHESIS__)
+#define TASKRUN_INLINE inline __attribute__((always_inline))
+#define TASKRUN_UNROLL  // a pipeline unrolls the loops inside it
 #else
 #define TASKRUN_INLINE inline __attribute__((always_inline))
 #define TASKRUN_UNROLL _Pragma("GCC unroll 32")
+#endif
+
+#ifdef __SYNTHESIS__
+#define TASKRUN_PRAGMA(text) _Pragma(#text)
+#define TASKRUN_HLS(...) TASKRUN_PRAGMA(HLS __VA_ARGS__)
+#else
+#define TASKRUN_HLS(...)
 #endif

@@ -17,7 +17,8 @@ Loans loans_of(const Plan& plan, const Bindings& bindings) {
 
 bool differ_only_in_arguments(const Problem& a, const Problem& b) {
   const auto same_task = [](const Task& x, const Task& y) {
-    return x.codelet == y.codelet && x.buffers == y.buffers;
+    return x.codelet == y.codelet && x.buffers == y.buffers &&
+           (!x.circuit || !y.circuit || x.circuit->wiring() == y.circuit->wiring());
   };
   const auto same_loop = [](const Loop& x, const Loop& y) {
     return x.count == y.count && x.steps == y.steps && x.rotations == y.rotations;
@@ -48,6 +49,7 @@ HostedRun::HostedRun(PlannedJob planned, const Bindings& bindings,
 bool HostedRun::take_arguments(Problem problem, const Catalog& catalog) {
   if (std::optional<Problem> fused = job_.is_fused ? fused_form(problem, catalog) : std::nullopt)
     problem = std::move(*fused);
+  problem.add_circuits(job_.platform);
   Problem& own = job_.problem;
   if (!differ_only_in_arguments(own, problem)) return false;
   own.parameters = std::move(problem.parameters);
@@ -106,7 +108,7 @@ Stream HostedRun::host_stream() const {
 
 bool HostedRun::only_queues() {
   const int device = execution().direct_device();
-  return device >= 0 && job_.platform.devices[device].own_memory && copied_.empty();
+  return device >= 0 && job_.platform.devices[device].kind == DeviceKind::cuda && copied_.empty();
 }
 
 void HostedRun::follow_host_stream() {

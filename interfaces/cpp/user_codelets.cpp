@@ -176,12 +176,10 @@ Codelet detail::columns_codelet(const ColumnsFacts& facts) {
     if (is_sliced) codelet.fixed_sizes.push_back({own[0], "", facts.slices});
     signature.add(field, codelet.ports[field]);
   }
-  const auto make = [facts, signature](const KernelSetup& setup) {
-    return (setup.call.precision == Precision::float64 ? facts.in_double : facts.in_single)(
-        setup, signature);
-  };
-  codelet.implementations.push_back({DeviceKind::cpu, make});
-  if (facts.has_cuda) codelet.implementations.push_back({DeviceKind::cuda, make});
+  codelet.implementations = facts.implementations(signature);
+  // A plug-in may have been built without nvcc.
+  std::erase_if(codelet.implementations,
+                [](const Implementation& one) { return !one.prepare && !one.circuit; });
   return codelet;
 }
 

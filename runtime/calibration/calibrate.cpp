@@ -55,6 +55,10 @@ std::vector<Calibrated> calibrate(const Graph& graph, const Catalog& catalog,
       });
 
   const Platform detected = detect_platform(options.devices);
+  if (detected.offers(DeviceKind::fpga))
+    throw InputError(
+        "an FPGA is not calibrated: its times come from its model, which a platform file can "
+        "change");
   const CostCache cache(detected, catalog);
   const std::vector<int> devices = distinct_devices(detected, cache);
   std::vector<Calibrated> results;

@@ -44,16 +44,21 @@ TEST_P(Basic, FillAndCopySetEveryElement) {
   EXPECT_EQ(run(77, task("copy", ""), "y"), wave(77, std::sin));
 }
 
-TEST_P(Basic, AxpyAndSyntheticFollowTheirFormulas) {
+TEST_P(Basic, AxpyFollowsItsFormula) {
   const std::vector<double> x = wave(1001, std::sin);
   const std::vector<double> y = wave(1001, std::cos);
   const std::vector<double> axpy = run(1001, task("axpy", "", "set: 'alpha=0.75'"), "y");
+  for (size_t i = 0; i < x.size(); ++i) ASSERT_NEAR(axpy[i], y[i] + 0.75 * x[i], rounding());
+}
+
+TEST_P(Basic, SyntheticFollowsItsFormula) {
+  if (options().devices.asks_for_fpga()) GTEST_SKIP() << "idle work has no FPGA kernel";
+  const std::vector<double> x = wave(1001, std::sin);
+  const std::vector<double> y = wave(1001, std::cos);
   const std::vector<double> synthetic =
       run(1001, task("synthetic", "x=x x=y", "set: ['value=1', 'flops=1e6', 'bytes=2e8']"), "y");
-  for (size_t i = 0; i < x.size(); ++i) {
-    ASSERT_NEAR(axpy[i], y[i] + 0.75 * x[i], rounding());
+  for (size_t i = 0; i < x.size(); ++i)
     ASSERT_NEAR(synthetic[i], 1 + (x[i] + y[i]) / 2, rounding());
-  }
 }
 
 TEST_P(Basic, DotAndNormLeaveOutThePadding) {

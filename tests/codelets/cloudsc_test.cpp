@@ -2,8 +2,9 @@
 #include <cmath>
 #include <map>
 
+#include "codelets/cloudsc/bodies.hpp"
 #include "codelets/cloudsc/signature.hpp"
-#include "tests/codelets/hls_bodies.hpp"
+#include "tests/support/scalar_columns.hpp"
 #include "tests/support/support.hpp"
 
 namespace taskrun::test {
@@ -82,23 +83,38 @@ TEST_P(Cloudsc, TheStandardCaseHasCloudsRainAndSnowAndClearSkies) {
     })) << name;
 }
 
-TEST(CloudscAsCpp14, AgreesWithTheSimdKernel) {
+// Runs the scalar path on the inputs of a run, and compares their outputs.
+template <class Real>
+void expect_close_to_scalar_path(const std::string& device, double tolerance) {
+  const Precision precision =
+      sizeof(Real) == sizeof(double) ? Precision::float64 : Precision::float32;
   Ran ran(cloudsc_graph(),
-          {.settings = {.assignments = {"columns=777"}}, .devices = {.names = {"cpu"}}});
-  const Fields expected = outputs_of(ran);
+          {.settings = {{"columns=777"}, precision}, .devices = {.names = {device}}});
+  const Fields found = outputs_of(ran);
   const Problem& problem = ran.job.problem;
   const Task& fused = problem.tasks[problem.steps.at(0).index];
-  ColumnSweep<cloudsc::Fused, double> sweep{
-      cloudsc::constants_from<double>(fused.arguments), {}, {}, 137, 0, 0, 777};
+  ColumnSweep<cloudsc::Fused, Real> sweep{
+      cloudsc::constants_from<Real>(fused.arguments), {}, {}, 137, 0, 0, 777};
   for (size_t port = 0; port < fused.buffers.size(); ++port) {
-    const HostView view = ran.started.execution.read(fused.buffers[port]);
-    if (fused.codelet->port(port).access == Access::write)
-      assign(view, std::vector<double>(view.layout.rows * view.layout.points, NAN));
+    const bool is_written = fused.codelet->port(port).access == Access::write;
+    Execution& execution = ran.started.execution;
+    const HostView view =
+        is_written ? execution.overwrite(fused.buffers[port]) : execution.read(fused.buffers[port]);
+    if (is_written) assign(view, std::vector<double>(view.layout.rows * view.layout.points, NAN));
     sweep.field[cloudsc::fused_signature().fields[port]] = view.data;
     sweep.block_width = static_cast<int>(view.layout.width);
   }
   sweep_one_by_one(sweep);
-  expect_close(outputs_of(ran), expected, 1e-11);
+  expect_close(found, outputs_of(ran), tolerance);
+}
+
+TEST(CloudscOneByOne, AgreesWithTheSimdKernel) {
+  expect_close_to_scalar_path<double>("cpu", 1e-11);
+}
+
+TEST(CloudscOneByOne, GivesTheBitsOfTheFpgaKernel) {
+  expect_close_to_scalar_path<double>("fpga", 0);
+  expect_close_to_scalar_path<float>("fpga", 0);
 }
 
 }  // namespace

@@ -128,6 +128,11 @@ def spectral_data():
     return data_folder("spectral")
 
 
+@pytest.fixture(scope="session")
+def advection_data():
+    return data_folder("pw-advection")
+
+
 @functools.cache
 def why_absent(device):
     found = subprocess.run([BINARY, "devices", "--devices", device], capture_output=True, text=True)
@@ -142,6 +147,11 @@ def present(device):
 
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
+    return present(request.param)
+
+
+@pytest.fixture(params=["cpu", "cuda", "fpga"])
+def any_device(request):
     return present(request.param)
 
 

@@ -98,7 +98,7 @@ def test_a_cut_input_file(taskrun, data, length, message):
         ("cloudsc --devices cdua", "did you mean 'cuda'?"),
         ("cloudsc --devices cpu,cuda99", "--devices cuda99"),
         ("cloudsc --devices tpu", "no device 'tpu'"),
-        ("cloudsc --devices fpga", "this machine has only cpu0"),
+        ("cloudsc --devices cpu7", "this machine has only cpu0"),
         ("cloudsc --input lost.h5", "lost.h5: No such file"),
         ("cloudsc --output nowhere/out.nc", "nowhere/out.nc: cannot be written"),
         ("cloudsc --output out.csv", "ends in .nc"),

@@ -29,9 +29,9 @@ format_version: 1
 
 
 @pytest.fixture(params=[("double", 1e-12), ("single", 2e-5)], ids=["double", "single"])
-def run(request, taskrun, device):
+def run(request, taskrun, any_device):
     precision, tolerance = request.param
-    bound = functools.partial(taskrun.outputs, "--devices", device, "--precision", precision)
+    bound = functools.partial(taskrun.outputs, "--devices", any_device, "--precision", precision)
     bound.tolerance = tolerance
     return bound
 

@@ -25,12 +25,12 @@ def cold_single_tolerance(name):
         ("_warm", "single", lambda _name: 1e-3),
     ],
 )
-def test_the_main_job_matches_ecmwf(taskrun, data, device, case, precision, tolerance, stages):
+def test_the_main_job_matches_ecmwf(taskrun, data, any_device, case, precision, tolerance, stages):
     taskrun("convert", "cloudsc", "graph.pb")
     reference = data / f"reference{case}.h5"
     printed = taskrun(
         *("graph.pb", "--input", data / f"input{case}.h5", "--output", "out.nc", *stages),
-        *("--devices", device, "--precision", precision, "--reference", reference),
+        *("--devices", any_device, "--precision", precision, "--reference", reference),
     )
     assert printed.count(" ok\n") == 21
     assert_matches(load(taskrun.folder / "out.nc"), load(reference), tolerance)

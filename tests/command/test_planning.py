@@ -295,7 +295,6 @@ def test_a_bad_platform_is_refused_with_its_place(taskrun, old, new, saying):
             "up to 12 tasks or tiles, and this graph has 13",
         ),
         ("simulate cloudsc --policy dmda", "StarPU decides while it runs"),
-        ("simulate cloudsc --platform u280", "no curve in double precision"),
         ("plan cloudsc --plan new.pb", "--output saves one"),
         ("pareto cloudsc --policy heft --deadline 1", "every policy of this sweep would ignore it"),
         ("pareto cloudsc --sweep colums=1,2", "did you mean 'columns'"),
@@ -312,6 +311,7 @@ def test_a_plan_for_another_graph_or_machine_is_refused(taskrun, dag):
     taskrun("plan", "cloudsc", "--platform", "broadwell", "--output", "far.pb")
     taskrun("plan", dag, *MIXED, "--tiles", 1, "--output", "dag.json")
     taskrun("generate", "layered", "other.pb", "--tasks", 10)
+    taskrun.refuses("simulate", dag, "--platform", "u280", saying=["no curve in double precision"])
     for arguments, saying in [
         ("cloudsc --plan far.pb", "another machine: its cpu0 is '18-core Broadwell"),
         ("cloudsc --plan dag.json", "for the graph 'layered', not 'cloudsc'"),

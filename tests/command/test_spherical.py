@@ -15,8 +15,8 @@ INVERSES += ["t850_T159_O160", "t850_T639_O640"]
 
 
 @pytest.fixture
-def run(taskrun, device):
-    return functools.partial(taskrun.outputs, "--devices", device)
+def run(taskrun, any_device):
+    return functools.partial(taskrun.outputs, "--devices", any_device)
 
 
 def case(folder, name):
@@ -269,6 +269,8 @@ def test_threads_tiles_and_neighbouring_fields_change_no_bit(run, graph):
         (["--policy=dmda"], 53),
         ([], 2),
     ):
+        if "fpga" in run.args and "--policy=dmda" in options:
+            continue
         other = run(graph, *options, fields=fields, **size)
         for name in names:
             assert (other[name] == usual[name][:fields]).all(), (name, options)

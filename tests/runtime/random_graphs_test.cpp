@@ -326,7 +326,8 @@ class RandomHost {
       if (rotating.contains(index) || (!buffer.is_input && !buffer.is_output)) continue;
       const DeviceInfo& lender =
           platform.devices[dice.between(0, static_cast<int>(platform.devices.size()) - 1)];
-      buffer.lender = lender.emulated ? lender.name : host_lender;
+      buffer.lender =
+          lender.own_memory && lender.kind == DeviceKind::cpu ? lender.name : host_lender;
       const Extent extent = problem.extent(index);
       arrays_[index].resize(extent.rows * (extent.points + 2 * block_multiple));
     }

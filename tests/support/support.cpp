@@ -162,7 +162,7 @@ void assign(const HostView& view, const std::vector<double>& values) {
 void add_card(Platform& platform, const std::string& name, std::int64_t bytes) {
   DeviceInfo info = detect_platform({.names = {"cpu"}, .threads = 1}).devices.front();
   info.name = name;
-  info.own_memory = info.emulated = true;
+  info.own_memory = true;
   info.memory_bytes = bytes;
   platform.attach(info, {.latency = 15e-6, .rate_in = 1e10, .rate_out = 1e10});
 }
@@ -197,7 +197,8 @@ Decision decided(const Problem& problem, const Platform& platform, const Plannin
 std::vector<std::unique_ptr<Device>> open_all(const Platform& platform) {
   std::vector<std::unique_ptr<Device>> devices;
   for (const DeviceInfo& info : platform.devices)
-    devices.push_back(info.emulated ? std::make_unique<Card>(info) : open_device(info));
+    devices.push_back(info.own_memory && info.kind == DeviceKind::cpu ? std::make_unique<Card>(info)
+                                                                      : open_device(info));
   return devices;
 }
 

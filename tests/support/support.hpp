@@ -86,7 +86,7 @@ class EveryDevice : public testing::TestWithParam<std::tuple<const char*, Precis
 #define ON_EVERY_DEVICE(Suite)                                                                  \
   INSTANTIATE_TEST_SUITE_P(                                                                     \
       Devices, Suite,                                                                           \
-      testing::Combine(testing::Values("cpu", "cuda"),                                          \
+      testing::Combine(testing::Values("cpu", "cuda", "fpga"),                                  \
                        testing::Values(Precision::float64, Precision::float32)),                \
       [](const auto& info) {                                                                    \
         return fmt::format("{}_{}", std::get<0>(info.param), name_of(std::get<1>(info.param))); \

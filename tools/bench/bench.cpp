@@ -19,7 +19,7 @@ struct Case {
   void (*run)(const Bench&);
 };
 
-constexpr std::array<Case, 24> all_cases{
+constexpr std::array<Case, 27> all_cases{
     {{"cloudsc-cpu", DeviceKind::cpu, bench_cloudsc},
      {"cloudsc-cuda", DeviceKind::cuda, bench_cloudsc},
      {"offload", DeviceKind::cuda, bench_offload},
@@ -32,6 +32,9 @@ constexpr std::array<Case, 24> all_cases{
      {"spectral-setup", DeviceKind::cpu, bench_spectral_setup},
      {"bifourier-cpu", DeviceKind::cpu, bench_bifourier},
      {"bifourier-cuda", DeviceKind::cuda, bench_bifourier},
+     {"advection-cpu", DeviceKind::cpu, bench_advection},
+     {"advection-cuda", DeviceKind::cuda, bench_advection},
+     {"simulated-card", DeviceKind::cpu, bench_simulated_card},
      {"overhead-cpu", DeviceKind::cpu, bench_cpu_overhead},
      {"overhead-cuda", DeviceKind::cuda, bench_cuda_overhead},
      {"interfaces-cpu", DeviceKind::cpu, bench_interfaces},

@@ -50,6 +50,8 @@ void bench_physics(const Bench& bench);
 void bench_small_physics(const Bench& bench);
 void bench_spectral(const Bench& bench);
 void bench_bifourier(const Bench& bench);
+void bench_advection(const Bench& bench);
+void bench_simulated_card(const Bench& bench);
 void bench_spectral_setup(const Bench& bench);
 void bench_cpu_overhead(const Bench& bench);
 void bench_cuda_overhead(const Bench& bench);

@@ -13,10 +13,10 @@ namespace {
 
 // StarPU would start the CUDA driver to look at GPUs that the run may not use.
 void hide_unwanted_gpus(const DeviceChoice& choice) {
-  const auto is_cpu = [](const std::string& name) {
-    return strncasecmp(name.c_str(), "cpu", 3) == 0;
+  const auto is_gpu = [](const std::string& name) {
+    return strncasecmp(name.c_str(), "cuda", 4) == 0;
   };
-  if (!choice.names.empty() && std::all_of(choice.names.begin(), choice.names.end(), is_cpu))
+  if (!choice.names.empty() && std::none_of(choice.names.begin(), choice.names.end(), is_gpu))
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
 }
 
@@ -130,6 +130,14 @@ Action define_calibrate(CLI::App& app) {
   };
 }
 
+Action define_export(CLI::App& app) {
+  const auto options = std::make_shared<ExportOptions>();
+  add_planning_options(app, *options);
+  Action action = on_graph(app, options, export_graph);
+  app.add_option("DIR", options->folder, "a new or empty folder")->type_name("");
+  return action;
+}
+
 Action define_generate(CLI::App& app) {
   const auto options = std::make_shared<GenerateOptions>();
   add_generate_options(app, *options);
@@ -189,6 +197,7 @@ const std::vector<Command> commands{
     {"simulate", "Predicts a run, on this machine or any platform.", define_simulate},
     {"pareto", "Sweeps policies, deadlines and parameters.", define_pareto},
     {"calibrate", "Measures the devices, and a graph's tasks on them.", define_calibrate},
+    {"export", "Writes a graph's FPGA kernels as a project for Vitis.", define_export},
     {"generate", "Writes a seeded graph for scheduling studies.", define_generate},
     {"check", "Checks a graph, and its input files if any are given.", define_check},
     {"convert", "Writes a graph as .pb, .txtpb, .json or Graphviz .dot.", define_convert},
@@ -212,8 +221,9 @@ ExitStatus dispatch(int argc, char** argv) {
     return argc > 1 && command.name == argv[1];
   });
   const bool is_run = named == commands.end();
-  CLI::App app(is_run ? "Runs a graph of numerical tasks on CPUs and GPUs." : named->description,
-               is_run ? "taskrun" : "taskrun " + named->name);
+  CLI::App app(
+      is_run ? "Runs a graph of numerical tasks on CPUs, GPUs and FPGAs." : named->description,
+      is_run ? "taskrun" : "taskrun " + named->name);
   const Action action = is_run ? define_main(app) : named->define(app);
   try {
     parse_options(app, {argv + (is_run ? 1 : 2), argv + argc});

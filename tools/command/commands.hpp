@@ -24,6 +24,10 @@ struct ParetoOptions : SweepOptions {
   std::string table, plot;
 };
 
+struct ExportOptions : GraphOptions {
+  std::string folder;
+};
+
 struct GenerateOptions {
   DagRecipe recipe;
   std::string output;
@@ -39,6 +43,7 @@ ExitStatus simulate_graph(const RunOptions& options);
 ExitStatus sweep_graph(const ParetoOptions& options);
 // Without a graph, every shipped one.
 ExitStatus calibrate_graphs(const GraphOptions& options);
+ExitStatus export_graph(const ExportOptions& options);
 ExitStatus generate_graph(const GenerateOptions& options);
 ExitStatus check_graph_file(const GraphOptions& options);
 ExitStatus convert_graph(const std::string& from, const std::string& to);

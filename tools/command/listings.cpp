@@ -32,7 +32,7 @@ std::string kinds_text(const Codelet& codelet) {
       codelet.reduction ? builtin_codelets().at(codelet.reduction->partial) : codelet;
   std::vector<std::string_view> kinds;
   for (const Implementation& implementation : running.implementations)
-    if (implementation.prepare != nullptr &&
+    if ((implementation.prepare != nullptr || implementation.circuit != nullptr) &&
         running.implementation(implementation.kind) == &implementation)
       kinds.push_back(name_of(implementation.kind));
   return fmt::format("{}", fmt::join(kinds, ", "));
@@ -154,7 +154,11 @@ ExitStatus show_devices(const DeviceChoice& choice, const std::string& output) {
     if (!device.takes_tasks) continue;
     const std::string cache = bytes_text(static_cast<double>(device.cache_bytes));
     rows.push_back({device.name, device.model,
-                    device.own_memory
+                    device.kind == DeviceKind::fpga
+                        ? fmt::format("{} of memory in {}",
+                                      bytes_text(static_cast<double>(device.memory_bytes)),
+                                      fmt::join(device.fabric.banks, ", "))
+                    : device.own_memory
                         ? fmt::format("{} of memory, {} of cache",
                                       bytes_text(static_cast<double>(device.memory_bytes)), cache)
                         : fmt::format("NUMA node {}, threads: {}, on CPUs {}, {}, {} of cache",
@@ -163,6 +167,7 @@ ExitStatus show_devices(const DeviceChoice& choice, const std::string& output) {
   }
   print_table("Devices", rows);
   fmt::print("Host memory available: {}\n", bytes_text(static_cast<double>(platform.host_bytes)));
+  if (!choice.asks_for_fpga()) fmt::print("An FPGA takes part only with --devices fpga.\n");
   if (!platform.why_no_gpu.empty()) fmt::print("No CUDA device: {}\n", platform.why_no_gpu);
   return success;
 }

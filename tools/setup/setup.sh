@@ -58,7 +58,7 @@ install_build_packages() {
   install_packages g++ make cmake ninja-build ccache pkg-config debian-archive-keyring xz-utils \
     libhwloc-dev libtbb-dev libprotobuf-dev protobuf-compiler libnetcdf-dev libhdf5-dev \
     libudunits2-dev libxsimd-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev \
-    libpng-dev libeccodes-dev "$@"
+    libpng-dev libeccodes-dev libxrt-dev uuid-dev "$@"
 }
 
 # cached NAME WHAT COMMAND ARGS...: runs COMMAND $cache/NAME ARGS... once, in a scratch folder.

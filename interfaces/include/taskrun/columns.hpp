@@ -16,41 +16,24 @@
 //   TASKRUN_COLUMNS_CODELET(Cooling);
 #pragma once
 
-#include "devices/patterns/columns_kernel.hpp"
+#include "devices/patterns/columns_body.hpp"
 #include "taskrun/codelet.hpp"
 
 #if defined(__CUDACC__)
 #include "devices/cuda/columns.cuh"
 #elif defined(TASKRUN_ISA)
 #include "devices/cpu/columns_simd.hpp"
+#else
+#include "devices/patterns/columns_codelet.hpp"
 #endif
 
-namespace taskrun {
-
-// What a body may override. It adds `info`, `level` and `fields`, of which each is a port, in
-// order.
-struct ColumnsBody {
-  static constexpr int slices = 1;  // of ports with three dimensions
-  template <class Real>
-  struct Constants {};  // one Real for each parameter, in order
-  template <class V>
-  struct Carry {};
-
-  template <class C, class Kept, class Cell>
-  static TASKRUN_INLINE void begin(const C&, Kept&, const Cell&) {}
-  template <class C, class Kept, class Cell>
-  static TASKRUN_INLINE void end(const C&, Kept&, const Cell&) {}
-};
-
-namespace detail {
-
-using ColumnsMaker = std::unique_ptr<Kernel> (*)(const KernelSetup&, const Signature&);
+#if !defined(__CUDACC__) && !defined(TASKRUN_ISA)
+namespace taskrun::detail {
 
 struct ColumnsFacts {
   CodeletInfo info;
   int fields, slices, constants;
-  bool has_cuda;
-  ColumnsMaker in_single, in_double;
+  std::vector<Implementation> (*implementations)(const Signature&);
 };
 
 Codelet columns_codelet(const ColumnsFacts& facts);
@@ -59,32 +42,34 @@ bool offer(Codelet (*make)());
 template <class Body>
 constexpr int constants_in = sizeof(typename Body::template Constants<double>) / sizeof(double);
 
-template <class Body, class Real>
-std::unique_ptr<Kernel> make_kernel(const KernelSetup& setup, const Signature& signature) {
-  return [&]<size_t... index>(std::index_sequence<index...>) {
-    return std::make_unique<ColumnsKernel<Body, Real>>(
-        setup, signature,
-        typename Body::template Constants<Real>{static_cast<Real>(setup.call.arguments[index])...});
-  }
-  (std::make_index_sequence<constants_in<Body>>());
+// The file that has the body, which `taskrun export` copies.
+template <class Body>
+const char* const source_of = nullptr;
+
+template <class Body, class Real, size_t... index>
+auto constants_from([[maybe_unused]] std::span<const double> arguments,
+                    std::index_sequence<index...>) {
+  return typename Body::template Constants<Real>{static_cast<Real>(arguments[index])...};
 }
 
 template <class Body>
 Codelet make_codelet() {
-#ifdef TASKRUN_CUDA
-  constexpr bool has_cuda = true;
-#else
-  constexpr bool has_cuda = false;
-#endif
-  return columns_codelet({Body::info(), Body::fields, Body::slices, constants_in<Body>, has_cuda,
-                          make_kernel<Body, float>, make_kernel<Body, double>});
+  const auto implementations = [](const Signature& signature) {
+    return columns_implementations<Body>(
+        source_of<Body>, signature, [](auto real, std::span<const double> arguments) {
+          return constants_from<Body, decltype(real)>(
+              arguments, std::make_index_sequence<constants_in<Body>>());
+        });
+  };
+  return columns_codelet(
+      {Body::info(), Body::fields, Body::slices, constants_in<Body>, implementations});
 }
 
 template <class Body>
 const bool is_offered = offer(make_codelet<Body>);
 
-}  // namespace detail
-}  // namespace taskrun
+}  // namespace taskrun::detail
+#endif
 
 // Outside of any namespace, for a body that is in no unnamed one.
 #if defined(__CUDACC__)
@@ -92,5 +77,8 @@ const bool is_offered = offer(make_codelet<Body>);
 #elif defined(TASKRUN_ISA)
 #define TASKRUN_COLUMNS_CODELET(Body) TASKRUN_COLUMNS_ON_CPU(Body)
 #else
-#define TASKRUN_COLUMNS_CODELET(Body) template const bool taskrun::detail::is_offered<Body>
+#define TASKRUN_COLUMNS_CODELET(Body)                            \
+  template <>                                                    \
+  const char* const taskrun::detail::source_of<Body> = __FILE__; \
+  template const bool taskrun::detail::is_offered<Body>
 #endif

@@ -1,0 +1,93 @@
+// The stencil pattern: a body computes one cell of a box from its 27 neighbours. Arrays are
+// [x][y][z]. x and y are periodic. Past the ends of z a body reads anything, and must mask that.
+//
+//   struct Body {
+//     static constexpr int inputs, outputs, profiles;
+//     template <class Real> struct Constants;
+//     static void at(constants, cell, V (&out)[outputs]);
+//   };
+//
+// A cell has get(input, dx, dy, dz), profile(index), level() and top(). This header and every body
+// are C++14 with no heap, recursion, exceptions or virtual calls.
+#pragma once
+
+#include <cstdint>
+
+#include "devices/patterns/inline.hpp"
+
+namespace taskrun {
+
+struct Box {
+  int nx, ny, nz;
+
+  TASKRUN_INLINE std::int64_t plane() const { return std::int64_t{ny} * nz; }
+  // Of a neighbour's index, which is at most a period off.
+  static TASKRUN_INLINE int wrapped(int index, int size) {
+    return index < 0 ? index + size : index >= size ? index - size : index;
+  }
+};
+
+template <class Body, class Real>
+struct StencilSweep {
+  typename Body::template Constants<Real> constants;
+  Box box;
+  const Real* input[Body::inputs];
+  const Real* profile[Body::profiles];
+  Real* output[Body::outputs];
+};
+
+// A cell whose neighbours are in registers. The compiler drops those that the body does not read.
+template <class Body, class V>
+struct Window {
+  V values[Body::inputs][3][3][3];
+  V profiles[Body::profiles];
+  int own_level, highest_level;
+
+  TASKRUN_INLINE V get(int input, int dx, int dy, int dz) const {
+    return values[input][dx + 1][dy + 1][dz + 1];
+  }
+  TASKRUN_INLINE V profile(int index) const { return profiles[index]; }
+  TASKRUN_INLINE V level() const { return own_level; }
+  TASKRUN_INLINE V top() const { return highest_level; }
+};
+
+// Takes one point of the y-z plane through some x. Each step loads only the plane ahead.
+template <class V, class Body, class Real, class Memory>
+TASKRUN_INLINE void march(const StencilSweep<Body, Real>& sweep, int y, int z, int first, int end,
+                          Memory memory) {
+  const Box box = sweep.box;
+  const int rows[3] = {Box::wrapped(y - 1, box.ny) * box.nz, y * box.nz,
+                       Box::wrapped(y + 1, box.ny) * box.nz};
+  const int levels[3] = {z > 0 ? z - 1 : z, z, z + 1 < box.nz ? z + 1 : z};
+  Window<Body, V> window{};
+  window.own_level = z;
+  window.highest_level = box.nz - 1;
+  TASKRUN_UNROLL
+  for (int index = 0; index < Body::profiles; ++index)
+    window.profiles[index] = sweep.profile[index][z];
+
+  for (int x = first - 2; x < end; ++x) {
+    const std::int64_t ahead = Box::wrapped(x + 1, box.nx) * box.plane();
+    TASKRUN_UNROLL
+    for (int input = 0; input < Body::inputs; ++input) {
+      if (x + 3 < end)
+        memory.fetch_ahead(sweep.input[input] + (x + 4) % box.nx * box.plane() + rows[1] + z);
+      TASKRUN_UNROLL
+      for (int at = 0; at < 9; ++at) {
+        auto& planes = window.values[input];
+        planes[0][at / 3][at % 3] = planes[1][at / 3][at % 3];
+        planes[1][at / 3][at % 3] = planes[2][at / 3][at % 3];
+        planes[2][at / 3][at % 3] =
+            memory.load(sweep.input[input] + ahead + (rows[at / 3] + levels[at % 3]));
+      }
+    }
+    if (x < first) continue;
+    V out[Body::outputs];
+    Body::at(sweep.constants, window, out);
+    TASKRUN_UNROLL
+    for (int output = 0; output < Body::outputs; ++output)
+      memory.store(sweep.output[output] + x * box.plane() + (rows[1] + z), out[output].value);
+  }
+}
+
+}  // namespace taskrun

@@ -1,0 +1,316 @@
+#include "scheduler/fpga/designer.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "graphs/disjoint_sets.hpp"
+#include "scheduler/chains.hpp"
+#include "scheduler/fingerprint.hpp"
+#include "scheduler/fpga/group.hpp"
+
+namespace taskrun {
+namespace {
+
+using Kind = Design::Argument::Kind;
+
+// An xclbin has 63 letters for a kernel's name and its instance's together.
+std::string identifier(std::string_view name) {
+  constexpr size_t longest = 18;
+  std::string text(name.substr(0, longest));
+  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
+  for (char& c : text)
+    if (!is_letter(c) && (c < '0' || c > '9')) c = '_';
+  text.erase(
+      std::unique(text.begin(), text.end(), [](char a, char b) { return a == '_' && b == '_'; }),
+      text.end());
+  while (text.ends_with('_')) text.pop_back();
+  return !text.empty() && is_letter(text.front()) ? text : "k" + text;
+}
+
+bool moves_port(const std::vector<Tap>& taps, int port) {
+  return std::any_of(taps.begin(), taps.end(), [port](const Tap& tap) {
+    return tap.port == port && tap.bank != Tap::on_chip;
+  });
+}
+
+class Designer {
+ public:
+  Designer(const Problem& problem, const Platform& platform, const Plan& plan, int device)
+      : problem_(problem),
+        plan_(plan),
+        device_(device),
+        info_(platform.devices[device]),
+        classes_(problem.buffers.size() + 1) {}
+
+  Design make() && {
+    for (const Stage& stage : plan_.stages)
+      if (std::any_of(stage.segments.begin(), stage.segments.end(),
+                      [this](const Segment& segment) { return segment.device == device_; }))
+        add_steps(stage.steps);
+    choose_banks();
+    return std::move(design_);
+  }
+
+ private:
+  [[nodiscard]] int rooms() const { return static_cast<int>(problem_.buffers.size()); }
+
+  void add_steps(const std::vector<Step>& steps) {
+    std::unique_ptr<Group> open;
+    const auto close = [&] {
+      if (open) add_group(*open);
+      open.reset();
+    };
+    for (const Step& step : steps) {
+      if (step.is_loop() ||
+          plan_.placement.variant(problem_, step.index, device_, info_) == described_variant) {
+        close();
+        if (step.is_loop()) add_steps(problem_.loops[step.index].steps);
+        continue;
+      }
+      require_whole_words(problem_.tasks[step.index]);
+      const int chain = plan_.chain_of_task[step.index];
+      if (open && chain >= 0 && chain == plan_.chain_of_task[open->members().front().task] &&
+          open->admit(step.index))
+        continue;
+      close();
+      open = std::make_unique<Group>(problem_, info_.fabric);
+      open->admit(step.index);
+    }
+    close();
+  }
+
+  void require_whole_words(const Task& task) const {
+    const std::int64_t width = plan_.placement.tiling(task.dimension).block_width;
+    if (task.circuit->streams() && width % bunch != 0)
+      refuse(task.place, "{} on {} needs blocks of a multiple of {} points (nproma), not {}",
+             task.codelet->name, info_.name, bunch, width);
+  }
+
+  void add_group(Group& group) {
+    if (group.members().size() > 1 && group.links().empty()) {  // alone, they may share kernels
+      for (const Group::Member& member : group.members())
+        add_steps({{Step::Kind::task, member.task}});
+      return;
+    }
+    keep_temporaries_on_chip(group);
+    const std::string wiring = wiring_of(group);
+    const auto [first, is_new] = kernels_.emplace(wiring, design_.kernels.size());
+    if (is_new) add_kernels(group, wiring);
+    std::vector<int> tasks;
+    for (const Group::Member& member : group.members()) {
+      design_.roles[member.task] = {first->second + static_cast<int>(tasks.size()),
+                                    static_cast<int>(design_.groups.size())};
+      tasks.push_back(member.task);
+    }
+    design_.groups.push_back(std::move(tasks));
+  }
+
+  void keep_temporaries_on_chip(Group& group) {
+    const int index = plan_.chain_of_task[group.members().front().task];
+    if (index < 0) return;
+    const Chain& chain = plan_.chains[index];
+    const auto [in_chain, is_new] = uses_.try_emplace(index);
+    if (is_new)
+      problem_.for_each_task(
+          chain.steps, [&, &uses = in_chain->second](int task, double) { count_uses(task, uses); });
+    std::map<int, int> in_group;
+    for (const Group::Member& member : group.members()) count_uses(member.task, in_group);
+    for (const auto& [buffer, uses] : in_group)
+      if (chain.rooms.contains(buffer) && uses == in_chain->second[buffer])
+        group.keep_on_chip(buffer);
+  }
+
+  void count_uses(int task, std::map<int, int>& uses) const {
+    for (const int buffer : problem_.tasks[task].buffers) ++uses[buffer];
+  }
+
+  // All that the host must know of the kernels. Banks, spans and depths are the xclbin's own
+  // affair.
+  [[nodiscard]] std::string wiring_of(const Group& group) const {
+    std::string text = TASKRUN_VERSION;
+    for (const Group::Member& member : group.members()) {
+      const Task& task = problem_.tasks[member.task];
+      text += fmt::format("\n{} {} ", task.codelet->name, task.circuit->wiring());
+      for (const Tap& output : member.outputs) text += output.bank == Tap::on_chip ? '-' : '+';
+    }
+    for (const Design::Link& link : group.links())
+      text += fmt::format("\n{}.{} {}.{}", link.from, link.output, link.to, link.input);
+    return text;
+  }
+
+  void add_kernels(const Group& group, const std::string& wiring) {
+    const auto first = static_cast<int>(design_.kernels.size());
+    const auto first_link = static_cast<int>(design_.links.size());
+    for (const Design::Link& link : group.links())
+      design_.links.push_back(
+          {first + link.from, link.output, first + link.to, link.input, link.depth});
+    for (const Group::Member& member : group.members()) {
+      const Task& task = problem_.tasks[member.task];
+      const auto own = static_cast<int>(design_.kernels.size());
+      Design::Kernel& kernel = design_.kernels.emplace_back(
+          Design::Kernel{fmt::format("{}_{:08x}", identifier(task.codelet->name),
+                                     fingerprint(fmt::format("{}\n{}", wiring, own - first))),
+                         task.circuit, group.build_of(member), member.inputs, member.outputs});
+      add_memory_arguments(task, kernel);
+      for (int link = first_link; link < std::ssize(design_.links); ++link) {
+        if (design_.links[link].to == own)
+          kernel.arguments.push_back(
+              {Kind::stream_in, link, fmt::format("from_{}", link - first_link)});
+        if (design_.links[link].from == own)
+          kernel.arguments.push_back(
+              {Kind::stream_out, link, fmt::format("to_{}", link - first_link)});
+      }
+    }
+  }
+
+  static void add_memory_arguments(const Task& task, Design::Kernel& kernel) {
+    std::vector<Design::Argument>& arguments = kernel.arguments;
+    for (int table = 0; table < std::ssize(task.circuit->table_types); ++table)
+      arguments.push_back({Kind::table, table, fmt::format("table_{}", table)});
+    kernel.banks.assign(task.buffers.size(), Tap::on_chip);
+    for (int port = 0; port < std::ssize(task.buffers); ++port) {
+      const std::string name =
+          fmt::format("{}_{}", identifier(task.codelet->port(port).name), port);
+      const size_t before = arguments.size();
+      if (!task.circuit->streams()) arguments.push_back({Kind::addressed, port, name});
+      if (moves_port(kernel.inputs, port)) arguments.push_back({Kind::loaded, port, name + "_in"});
+      if (moves_port(kernel.outputs, port))
+        arguments.push_back({Kind::stored, port, name + "_out"});
+      if (arguments.size() > before) arguments.push_back({Kind::offset, port, name + "_at"});
+    }
+    int index = 0;
+    for (const char* const name : {"first_block", "end_block", "width", "points"})
+      arguments.push_back({Kind::launch, index++, name});
+  }
+
+  // Calls visit(the task, the anchor, its port) for each argument that is a port's buffer.
+  template <class Visit>
+  void for_each_buffer_argument(const Visit& visit) const {
+    for (const auto& [task, role] : design_.roles) {
+      const std::vector<Design::Argument>& arguments = design_.kernels[role.kernel].arguments;
+      for (int index = 0; index < std::ssize(arguments); ++index)
+        if (arguments[index].is_buffer() && arguments[index].kind != Kind::table)
+          visit(task, Design::Anchor{role.kernel, index}, arguments[index].index);
+    }
+  }
+
+  // An argument has one bank for good, so all that is ever bound to it must lie there.
+  void join_classes() {
+    for (const Loop& loop : problem_.loops)
+      for (const std::vector<int>& rotation : loop.rotations) classes_.join(rotation);
+    std::map<std::pair<int, int>, int> first_bound;  // by kernel and port
+    for_each_buffer_argument([&](int task, Design::Anchor anchor, int port) {
+      const int buffer = problem_.tasks[task].buffers[port];
+      classes_.join({first_bound.try_emplace({anchor.kernel, port}, buffer).first->second, buffer});
+      if (const int chain = plan_.chain_of_task[task];
+          chain >= 0 && plan_.chains[chain].rooms.contains(buffer))
+        classes_.join({rooms(), buffer});
+    });
+  }
+
+  void choose_banks() {
+    join_classes();
+    std::vector<double> traffic(rooms() + 1);
+    problem_.for_each_task(problem_.steps, [&](int index, double) {
+      const auto role = design_.roles.find(index);
+      if (role == design_.roles.end()) return;
+      const Task& task = problem_.tasks[index];
+      const Design::Kernel& kernel = design_.kernels[role->second.kernel];
+      const std::vector<double> bytes = port_bytes(*task.circuit, kernel.inputs, kernel.outputs);
+      for (size_t port = 0; port < bytes.size(); ++port)
+        traffic[classes_.leader(task.buffers[port])] += bytes[port];
+    });
+    const std::vector<int> banks = spread(traffic, static_cast<int>(info_.fabric.banks.size()));
+
+    std::map<int, Design::Anchor> anchors;  // by class
+    for_each_buffer_argument([&](int task, Design::Anchor anchor, int port) {
+      const int leader = classes_.leader(problem_.tasks[task].buffers[port]);
+      anchors.emplace(leader, anchor);
+      Design::Kernel& kernel = design_.kernels[anchor.kernel];
+      kernel.table_bank = kernel.banks[port] = banks[leader];
+    });
+    for (Design::Kernel& kernel : design_.kernels)
+      for (std::vector<Tap>* taps : {&kernel.inputs, &kernel.outputs})
+        for (Tap& tap : *taps)
+          if (tap.bank != Tap::on_chip) tap.bank = kernel.banks[tap.port];
+    for (int buffer = 0; buffer <= rooms(); ++buffer)
+      if (const auto anchor = anchors.find(classes_.leader(buffer)); anchor != anchors.end())
+        design_.anchors[buffer == rooms() ? rooms_anchor : buffer] = anchor->second;
+  }
+
+  const Problem& problem_;
+  const Plan& plan_;
+  int device_;
+  const DeviceInfo& info_;
+  Design design_;
+  std::map<std::string, int> kernels_;      // the first of a group, by its wiring
+  std::map<int, std::map<int, int>> uses_;  // by chain and buffer
+  DisjointSets classes_;                    // of the buffers, and then the rooms
+};
+
+// Of a chain that only FPGAs run.
+void give_up_idle_rooms(const Problem& problem, const Platform& platform, const Plan& plan,
+                        Chain& chain) {
+  std::set<int> in_memory;
+  for (const Segment& segment : plan.stages[chain.stage].segments) {
+    if (platform.devices[segment.device].kind != DeviceKind::fpga) return;
+    const Design& design = plan.designs.at(segment.device);
+    problem.for_each_task(chain.steps, [&](int index, double) {
+      const std::vector<int>& buffers = problem.tasks[index].buffers;
+      const auto role = design.roles.find(index);
+      for (size_t port = 0; port < buffers.size(); ++port)
+        if (role == design.roles.end() ||
+            design.kernels[role->second.kernel].banks[port] != Tap::on_chip)
+          in_memory.insert(buffers[port]);
+    });
+  }
+  chain.block_bytes = 0;
+  for (auto& [buffer, room] : chain.rooms) {
+    room = chain.block_bytes;
+    if (in_memory.contains(buffer))
+      chain.block_bytes += room_bytes(problem, plan.placement, buffer);
+  }
+}
+
+}  // namespace
+
+void design_fpgas(const Problem& problem, const Platform& platform, Plan& plan) {
+  for (int device = 0; device < std::ssize(platform.devices); ++device)
+    if (platform.devices[device].kind == DeviceKind::fpga && plan.uses_device(device))
+      plan.designs.emplace(device, Designer(problem, platform, plan, device).make());
+  if (plan.designs.empty()) return;
+  for (Stage& stage : plan.stages)
+    for (Segment& segment : stage.segments)
+      if (plan.designs.contains(segment.device))
+        segment.estimate = segment_work(problem, platform, plan, stage, segment).estimate;
+  for (Chain& chain : plan.chains) give_up_idle_rooms(problem, platform, plan, chain);
+}
+
+PipelineWork segment_work(const Problem& problem, const Platform& platform, const Plan& plan,
+                          const Stage& stage, const Segment& segment) {
+  const DeviceInfo& device = platform.devices[segment.device];
+  const Design& design = plan.designs.at(segment.device);
+  const auto variant_of = [&](int task) {
+    return plan.placement.variant(problem, task, segment.device, device);
+  };
+  const auto has_curve = [&](int task) {
+    return curve_for(problem.tasks[task], variant_of(task), device, problem.precision) != nullptr;
+  };
+  PipelineWork work;
+  problem.for_each_task(stage.steps, [&](int index, double times) {
+    const Task& task = problem.tasks[index];
+    const Portion portion =
+        plan.placement.tiling(task.dimension).portion(problem.precision, segment.tile);
+    const auto role = design.roles.find(index);
+    const std::vector<int>* const group =
+        role == design.roles.end() ? nullptr : &design.groups[role->second.group];
+    if (group == nullptr || std::any_of(group->begin(), group->end(), has_curve))
+      work.estimate.add(estimate(task, variant_of(index), device, portion), times);
+    else if (index == group->back())
+      work.add(group_work(problem, design, role->second.group, device, portion), times);
+  });
+  return work;
+}
+
+}  // namespace taskrun

@@ -1,0 +1,11 @@
+# The tests give XRT this build folder as XILINX_XRT. They skip where the fixture is missing.
+if(NOT TARGET taskrun_xrt)
+  return()
+endif()
+file(REAL_PATH ${XRT_LIBRARY} xrt_file)
+if(xrt_file MATCHES "\\.so\\.2\\.13\\.")
+  add_library(xrt_fixture SHARED streams.cpp xrt_fixture.cpp)
+  set_target_properties(xrt_fixture PROPERTIES SOVERSION 2)
+  target_include_directories(xrt_fixture PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(xrt_fixture PRIVATE taskrun_xrt Threads::Threads ${CMAKE_DL_LIBS})
+endif()
