@@ -62,8 +62,14 @@ def tendencies(
 def main(nx: int, ny: int, nz: int, repeats: int) -> None:
     if importlib.util.find_spec("numba") is None:
         return
-    step = importlib.import_module("numba").njit(fastmath=True)(tendencies)
-    arrays = [np.full((nx, ny, nz), 1.0 + field) for field in range(6)]
+    # Counting references to lines, and arrays that share cache sets, would halve its speed.
+    compile_fast = importlib.import_module("numba").njit(
+        fastmath=True, error_model="numpy", _nrt=False
+    )
+    step = compile_fast(tendencies)
+    cells, stagger = nx * ny * nz, 72
+    rooms = [np.ones(cells + stagger * field) for field in range(6)]
+    arrays = [room[-cells:].reshape(nx, ny, nz) for room in rooms]
     by_level = np.ones((4, nz))
     times = timeit.repeat(lambda: step(*arrays, by_level), number=1, repeat=repeats + 1)
     print("seconds", statistics.median(times[1:]))
