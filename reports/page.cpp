@@ -113,19 +113,20 @@ std::string outputs_section(const Summary& summary) {
 }  // namespace
 
 std::string report_page(const Summary& summary) {
-  const bool has_run = !summary.report.is_simulated;
-  const std::string title =
-      escaped(fmt::format("{} of {}", has_run ? "Run" : "Simulation", summary.job.problem.name));
+  const bool is_measured = !summary.report.is_modelled;
+  const std::string title = escaped(fmt::format(
+      "{} of {}", summary.report.is_simulated ? "Simulation" : "Run", summary.job.problem.name));
   std::string html = fmt::format("{0}<title>{1}</title>\n<h1>{1}</h1>\n{2}", head, title,
                                  table(summary_rows(summary), false));
   html += outputs_section(summary);
-  if (has_run) html += "<h2>Predicted beside measured</h2>\n" + table(comparison(summary), true);
+  if (is_measured)
+    html += "<h2>Predicted beside measured</h2>\n" + table(comparison(summary), true);
   html +=
       "<h2>Graph</h2>\n<p>Data flow from left to right. Point at a mark in any figure for its "
       "details.</p>\n" +
       figure(graph_figure(summary));
   html += "<h2>Timeline</h2>\n";
-  if (has_run) html += "<h3>Measured</h3>\n" + figure(timeline_figure(summary, summary.report));
+  if (is_measured) html += "<h3>Measured</h3>\n" + figure(timeline_figure(summary, summary.report));
   if (summary.job.plan.placement.manner == Manner::dynamic)
     html +=
         "<p>StarPU's own policy makes its own transfers. They are counted above, but not "
@@ -134,10 +135,14 @@ std::string report_page(const Summary& summary) {
   html += "<h2>Power</h2>\n" + figure(power_figure(summary));
   const std::string roofline = roofline_figure(summary);
   html += "<h2>Roofline</h2>\n";
-  html += roofline.empty() ? "<p>No task declares any flops.</p>\n"
-                           : "<p>Flops and bytes are as the codelets declare them. A device's "
-                             "measured time is shared among its codelets as predicted.</p>\n" +
-                                 figure(roofline);
+  html +=
+      roofline.empty()
+          ? "<p>No task declares any flops.</p>\n"
+          : fmt::format("<p>Flops and bytes are as the codelets declare them.{}</p>\n",
+                        is_measured
+                            ? " A device's measured time is shared among its codelets as predicted."
+                            : "") +
+                figure(roofline);
   return html + "</html>\n";
 }
 

@@ -37,7 +37,7 @@ std::map<std::pair<int, std::string>, Work> work_of(const PlannedJob& job) {
 // The device's measured busy time over its predicted one, where they are of the same work.
 std::optional<double> slowdown_of(const Summary& summary, int device) {
   const PlannedJob& job = summary.job;
-  if (summary.report.is_simulated || job.plan.placement.manner == Manner::dynamic ||
+  if (summary.report.is_modelled || job.plan.placement.manner == Manner::dynamic ||
       !job.problem.counts_are_exact())
     return std::nullopt;
   for (const DeviceReport& used : summary.report.devices)
@@ -111,7 +111,7 @@ std::string roofline_figure(const Summary& summary) {
     label(chart, chart.at(intensity, rate), key.second, colour(key.first), labelled);
   }
   chart.dot(chart.add_to_legend("predicted"), "#888", false);
-  if (!summary.report.is_simulated) chart.dot(chart.add_to_legend("measured"), "#888", true);
+  if (!summary.report.is_modelled) chart.dot(chart.add_to_legend("measured"), "#888", true);
   return chart.markup("The roofline");
 }
 

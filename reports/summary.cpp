@@ -49,7 +49,7 @@ std::string stage_text(const FpgaStage& stage) {
       work.compute_seconds > 0
           ? fmt::format(", DRAM {}, compute {}", seconds_text(work.dram_seconds),
                         seconds_text(work.compute_seconds))
-          : "";
+          : "; kernels by a curve";
   return fmt::format("{} for {}; DMA {}{} (modelled)", stage.device,
                      seconds_text(work.estimate.seconds), seconds_text(stage.dma_seconds), kernels);
 }

@@ -74,7 +74,7 @@ std::string timeline_figure(const Summary& summary, const Report& report) {
   if (std::any_of(report.events.begin(), report.events.end(),
                   [](const Event& event) { return event.is_summary; }))
     add_key("later iterations, summed", 14, "#8887");
-  return chart.markup(report.is_simulated ? "The predicted timeline" : "The measured timeline");
+  return chart.markup(report.is_modelled ? "The predicted timeline" : "The measured timeline");
 }
 
 std::string power_figure(const Summary& summary) {
@@ -89,7 +89,7 @@ std::string power_figure(const Summary& summary) {
   std::vector<Series> all{{"predicted, all devices",
                            power_over_time(platform, summary.predicted.events),
                            summary.predicted.seconds, "#999"}};
-  if (!report.is_simulated) {
+  if (!report.is_modelled) {
     double recorded = 0;
     for (const Event& event : report.events) recorded = std::max(recorded, event.end);
     all.push_back(

@@ -32,7 +32,7 @@ void add_process(const PlannedJob& job, const Report& report, int process, Json&
   };
   constexpr int threads_of_a_process = 1000;
   name("process_name", 0,
-       fmt::format("{}: {}", report.is_simulated ? "predicted" : "measured", job.problem.name));
+       fmt::format("{}: {}", report.is_modelled ? "predicted" : "measured", job.problem.name));
   std::set<int> named;
   for (const Event& event : report.events) {
     const int thread = threads_of_a_process * process + track_of(event);
@@ -56,7 +56,7 @@ void add_process(const PlannedJob& job, const Report& report, int process, Json&
 
 std::string trace_json(const Summary& summary) {
   Json events = Json::array();
-  if (!summary.report.is_simulated) add_process(summary.job, summary.report, 1, events);
+  if (!summary.report.is_modelled) add_process(summary.job, summary.report, 1, events);
   add_process(summary.job, summary.predicted, 2, events);
   const Json trace{{"displayTimeUnit", "ms"}, {"traceEvents", std::move(events)}};
   return trace.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";

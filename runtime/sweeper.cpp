@@ -77,6 +77,7 @@ class Sweeper {
                      [](const SweepPoint& point) { return point.refusal.empty(); }))
       throw InputError("no point of the sweep can be planned: {}", sweep_.points.front().refusal);
     sweep_.mark_front();
+    for (const SweepPoint& point : sweep_.points) sweep_.is_measured &= !point.report.is_modelled;
     return std::move(sweep_);
   }
 

@@ -123,8 +123,11 @@ struct TriangleShape {
     made.rows = rows;
     made.by_degree = by_degree;
     made.epsilons = epsilons;
-    for (unsigned port = 0; port < sizeof made.ports / sizeof made.ports[0]; ++port)
-      made.ports[port] = {ports[port], truncations[port], highest[port]};
+    int port = 0;
+    for (Spectra<Real>& own : made.ports) {
+      own = {ports[port], truncations[port], highest[port]};
+      ++port;
+    }
     return made;
   }
 };

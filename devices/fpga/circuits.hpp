@@ -44,7 +44,7 @@ inline std::vector<Implementation> operator+(std::vector<Implementation> some,
 
 // The caller adds its taps and its costs.
 template <class Pattern>
-Circuit streaming_circuit(Circuit::Form form, std::string source, const CircuitCall& call,
+Circuit streaming_circuit(Circuit::Form form, const std::string& source, const CircuitCall& call,
                           const typename Pattern::Constants& constants) {
   using Constants = typename Pattern::Constants;
   const auto simulate = [](Testbench& bench) {
@@ -54,7 +54,7 @@ Circuit streaming_circuit(Circuit::Form form, std::string source, const CircuitC
         [&](int output, int row, const chip::Word& word) { bench.give(output, row, word); });
   };
   return {.form = form,
-          .source = std::move(source),
+          .source = source,
           .pattern = name_of_type(typeid(Pattern)),
           .simulate = simulate,
           .table_types = {name_of_type(typeid(Constants))},
@@ -65,7 +65,7 @@ Circuit streaming_circuit(Circuit::Form form, std::string source, const CircuitC
 // The pattern's `run` takes pointers to these entries: of `tables` tables, and then of each port.
 // The ports start with one pass over their bytes.
 template <class Pattern, int tables, class... Entries>
-Circuit addressing_circuit(std::string source, const CircuitCall& call) {
+Circuit addressing_circuit(const std::string& source, const CircuitCall& call) {
   const auto simulate = [](Testbench& bench) {
     [&]<size_t... index>(std::index_sequence<index...>) {
       Pattern::run(bench, bench.launch, static_cast<Entries*>(bench.addresses[index])...);
@@ -75,7 +75,7 @@ Circuit addressing_circuit(std::string source, const CircuitCall& call) {
   const std::vector<std::string> types{name_of_type(typeid(Entries))...};
   const std::vector<double> sizes{sizeof(Entries)...};
   Circuit circuit{.form = Circuit::Form::addressing,
-                  .source = std::move(source),
+                  .source = source,
                   .pattern = name_of_type(typeid(Pattern)),
                   .simulate = simulate,
                   .table_types = {types.begin(), types.begin() + tables},
@@ -90,10 +90,10 @@ Circuit addressing_circuit(std::string source, const CircuitCall& call) {
 
 // The same, where every port holds reals.
 template <class Pattern, class Real, size_t ports, class... Tables>
-Circuit circuit_over_reals(std::string source, const CircuitCall& call) {
+Circuit circuit_over_reals(const std::string& source, const CircuitCall& call) {
   return [&]<size_t... port>(std::index_sequence<port...>) {
     return addressing_circuit<Pattern, sizeof...(Tables), Tables...,
-                              std::enable_if_t<port <= ports, Real>...>(std::move(source), call);
+                              std::enable_if_t<port <= ports, Real>...>(source, call);
   }
   (std::make_index_sequence<ports>());
 }

@@ -69,7 +69,7 @@ struct Traced {
   friend Traced min(Traced a, Traced b) { return of(Tally::compare, a, b); }
   friend Traced max(Traced a, Traced b) { return min(a, b); }
   friend Traced abs(Traced a) { return a; }
-  friend Traced sqrt(Traced a) { return a / a; }
+  friend Traced sqrt(Traced a) { return of(Tally::divide, a, a); }
   friend Traced over_sqrt(Traced a, Traced b) { return a / sqrt(b); }
   friend Traced exp(Traced a) { return of(Tally::function, a, a); }
   friend Traced log(Traced a) { return exp(a); }

@@ -19,7 +19,7 @@ namespace {
 // XRT trusts the header: it crashes on an empty file, and reads past the end of a cut one.
 void check_header(const std::string& path, const std::string& image) {
   if (image.empty()) throw InputError("{}: the xclbin is empty", path);
-  if (!image.starts_with(std::string_view("xclbin2", 8)))
+  if (!image.starts_with(std::string("xclbin2") + '\0'))
     throw InputError("{}: is no xclbin; it does not start with 'xclbin2'", path);
   axlf top{};
   std::memcpy(&top, image.data(), std::min(sizeof top, image.size()));

@@ -48,6 +48,7 @@ class Designer {
       if (std::any_of(stage.segments.begin(), stage.segments.end(),
                       [this](const Segment& segment) { return segment.device == device_; }))
         add_steps(stage.steps);
+    for (const std::unique_ptr<Group>& group : groups_) add_group(*group);
     choose_banks();
     return std::move(design_);
   }
@@ -58,14 +59,14 @@ class Designer {
   void add_steps(const std::vector<Step>& steps) {
     std::unique_ptr<Group> open;
     const auto close = [&] {
-      if (open) add_group(*open);
+      if (open) finish(std::move(open));
       open.reset();
     };
     for (const Step& step : steps) {
       if (step.is_loop() ||
           plan_.placement.variant(problem_, step.index, device_, info_) == described_variant) {
         close();
-        if (step.is_loop()) add_steps(problem_.loops[step.index].steps);
+        step.is_loop() ? add_steps(problem_.loops[step.index].steps) : note_all_loaded(step.index);
         continue;
       }
       require_whole_words(problem_.tasks[step.index]);
@@ -87,12 +88,28 @@ class Designer {
              task.codelet->name, info_.name, bunch, width);
   }
 
-  void add_group(Group& group) {
-    if (group.members().size() > 1 && group.links().empty()) {  // alone, they may share kernels
-      for (const Group::Member& member : group.members())
-        add_steps({{Step::Kind::task, member.task}});
+  void finish(std::unique_ptr<Group> group) {
+    const std::vector<Group::Member>& members = group->members();
+    if (members.size() > 1 && group->links().empty()) {  // alone, they may share kernels
+      for (const Group::Member& member : members) add_steps({{Step::Kind::task, member.task}});
       return;
     }
+    for (const Group::Member& member : members) {
+      const Task& task = problem_.tasks[member.task];
+      if (!task.circuit->streams()) note_all_loaded(member.task);
+      for (const Tap& input : member.inputs)
+        if (input.bank != Tap::on_chip)
+          loaded_.emplace(plan_.chain_of_task[member.task], task.buffers[input.port]);
+    }
+    groups_.push_back(std::move(group));
+  }
+
+  void note_all_loaded(int task) {
+    for (const int buffer : problem_.tasks[task].buffers)
+      loaded_.emplace(plan_.chain_of_task[task], buffer);
+  }
+
+  void add_group(Group& group) {
     keep_temporaries_on_chip(group);
     const std::string wiring = wiring_of(group);
     const auto [first, is_new] = kernels_.emplace(wiring, design_.kernels.size());
@@ -106,23 +123,13 @@ class Designer {
     design_.groups.push_back(std::move(tasks));
   }
 
-  void keep_temporaries_on_chip(Group& group) {
-    const int index = plan_.chain_of_task[group.members().front().task];
-    if (index < 0) return;
-    const Chain& chain = plan_.chains[index];
-    const auto [in_chain, is_new] = uses_.try_emplace(index);
-    if (is_new)
-      problem_.for_each_task(
-          chain.steps, [&, &uses = in_chain->second](int task, double) { count_uses(task, uses); });
-    std::map<int, int> in_group;
-    for (const Group::Member& member : group.members()) count_uses(member.task, in_group);
-    for (const auto& [buffer, uses] : in_group)
-      if (chain.rooms.contains(buffer) && uses == in_chain->second[buffer])
-        group.keep_on_chip(buffer);
-  }
-
-  void count_uses(int task, std::map<int, int>& uses) const {
-    for (const int buffer : problem_.tasks[task].buffers) ++uses[buffer];
+  void keep_temporaries_on_chip(Group& group) const {
+    const int chain = plan_.chain_of_task[group.members().front().task];
+    if (chain < 0) return;
+    for (const Group::Member& member : group.members())
+      for (const int buffer : problem_.tasks[member.task].buffers)
+        if (plan_.chains[chain].rooms.contains(buffer) && !loaded_.contains({chain, buffer}))
+          group.keep_on_chip(buffer);
   }
 
   // All that the host must know of the kernels. Banks, spans and depths are the xclbin's own
@@ -244,9 +251,10 @@ class Designer {
   int device_;
   const DeviceInfo& info_;
   Design design_;
-  std::map<std::string, int> kernels_;      // the first of a group, by its wiring
-  std::map<int, std::map<int, int>> uses_;  // by chain and buffer
-  DisjointSets classes_;                    // of the buffers, and then the rooms
+  std::map<std::string, int> kernels_;  // the first of a group, by its wiring
+  std::vector<std::unique_ptr<Group>> groups_;
+  std::set<std::pair<int, int>> loaded_;  // the buffers that a chain takes from memory
+  DisjointSets classes_;                  // of the buffers, and then the rooms
 };
 
 // Of a chain that only FPGAs run.

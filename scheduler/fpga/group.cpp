@@ -22,29 +22,32 @@ bool Group::overlap(const Member& a, const Tap& of_a, const Member& b, const Tap
          of_b.first_row < of_a.first_row + of_a.rows;
 }
 
-// A profile kernel's short passes would leave a pipeline of levels nearly idle.
+// A profile kernel's short passes would leave a pipeline of levels nearly idle. Fills mostly
+// prepare a loop, so their joining would make the other kernels depend on its count.
 bool Group::suits(const Circuit& circuit) const {
+  const auto takes_any = [](const Circuit& one) {
+    return one.form == Form::points && !one.inputs.empty();
+  };
   const auto agrees = [&](const Member& member) {
-    const Form form = circuit_of(member).form;
-    return form != Form::addressing &&
-           (form == circuit.form || form == Form::points || circuit.form == Form::points);
+    const Circuit& own = circuit_of(member);
+    return own.streams() && (own.form == circuit.form || takes_any(own) || takes_any(circuit));
   };
   return members_.empty() || (circuit.streams() && members_.size() < most_members &&
                               std::all_of(members_.begin(), members_.end(), agrees));
 }
 
 // Kernels of points take any.
-int Group::span() const {
+int Group::span(const Fabric& fabric) const {
   std::pair<bool, int> chosen{false, 0};
   for (const Member& member : members_)
     chosen = std::max(chosen, {circuit_of(member).form != Form::points,
-                               build_on(fabric_, circuit_of(member)).span});
+                               build_on(fabric, circuit_of(member)).span});
   return chosen.second;
 }
 
 Build Group::build_of(const Member& member) const {
   Build build = build_on(fabric_, circuit_of(member));
-  build.span = span();
+  build.span = span(fabric_);
   return build;
 }
 
@@ -59,7 +62,7 @@ bool Group::admit(int task) {
 
   members_.push_back(next);
   wires_.insert(wires_.end(), wires.begin(), wires.end());
-  const std::vector<Design::Link> all = links();
+  const std::vector<Design::Link> all = links_at(span(Fabric()));  // the same on every card
   if (std::any_of(all.begin(), all.end(),
                   [](const Design::Link& link) { return link.depth > most_link_words; })) {
     members_.pop_back();
@@ -144,10 +147,10 @@ void Group::keep_on_chip(int buffer) {
       if (buffer_of(member, output) == buffer) output.bank = Tap::on_chip;
 }
 
-std::vector<Design::Link> Group::links() const {
+std::vector<Design::Link> Group::links_at(int span) const {
   std::vector<Design::Link> all = wires_;
   for (Design::Link& link : all)
-    link.depth *= span() / lanes_of(members_[link.to].inputs[link.input].element);
+    link.depth *= span / lanes_of(members_[link.to].inputs[link.input].element);
   return all;
 }
 

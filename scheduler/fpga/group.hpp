@@ -28,7 +28,7 @@ class Group {
 
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
   // Between members, by their numbers here.
-  [[nodiscard]] std::vector<Design::Link> links() const;
+  [[nodiscard]] std::vector<Design::Link> links() const { return links_at(span(fabric_)); }
   [[nodiscard]] Build build_of(const Member& member) const;
 
  private:
@@ -44,7 +44,8 @@ class Group {
   [[nodiscard]] bool overlap(const Member& a, const Tap& of_a, const Member& b,
                              const Tap& of_b) const;
   [[nodiscard]] bool suits(const Circuit& circuit) const;
-  [[nodiscard]] int span() const;
+  [[nodiscard]] int span(const Fabric& fabric) const;
+  [[nodiscard]] std::vector<Design::Link> links_at(int span) const;
   bool connect(Member& next, std::vector<Wire>& wires) const;
   void follow(Member& next, const Wire& wire) const;
   [[nodiscard]] bool can_store(const Member& next, const Tap& output) const;

@@ -120,6 +120,14 @@ def test_a_chain_makes_one_upload_and_one_download_and_nothing_between(taskrun, 
     assert stage["dram_bytes"] == 3 * 5008 * 8  # x twice, and y
 
 
+def test_modelled_times_are_never_called_measured(taskrun):
+    graph = taskrun.write("g.txtpb", TWO_TASKS)
+    taskrun(graph, "--devices", "fpga", "--trace", "trace.json", "--report", "run.html")
+    for name in ("trace.json", "run.html"):
+        text = (taskrun.folder / name).read_text()
+        assert "measured" not in text.lower(), name
+
+
 def crossing(devices):
     steps = "".join(
         f'steps {{ task {{ codelet: "axpy" bind: ["x={x}", "y={y}"] device: "{device}" }} }}\n'

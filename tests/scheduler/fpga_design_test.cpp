@@ -1,5 +1,6 @@
 // The kernels, streams and banks of plans for an FPGA, and the model of their time.
 #include <random>
+#include <set>
 
 #include "devices/fpga/chip/movers.hpp"
 #include "devices/fpga/columns_circuit.hpp"
@@ -110,6 +111,21 @@ TEST(Design, OneXclbinServesAnyNumberOfColumns) {
   };
   EXPECT_EQ(kernels({"columns=10"}), kernels({"columns=200000", "steps=7", "dt=100"}));
   EXPECT_NE(kernels({"columns=10"}), kernels({"columns=10", "levels=60"}));
+}
+
+TEST(Design, OneXclbinServesAnyNumberOfStepsOnAnyCard) {
+  const auto kernels = [](const std::string& steps, const Platform& platform) {
+    const Decision decision = decided(shipped_problem("physics", {"levels=20", steps}), platform);
+    const std::vector<std::string> names = names_of(design_of(decision).kernels);
+    return std::set(names.begin(), names.end());
+  };
+  Platform card = detect_platform({.names = {"fpga"}});
+  const std::set<std::string> usual = kernels("steps=8", card);
+  for (const char* const steps : {"steps=1", "steps=9", "steps=48", "steps=1003"})
+    EXPECT_EQ(kernels(steps, card), usual) << steps;
+  EXPECT_EQ(kernels("steps=8", shipped("u280")), usual);
+  card.devices.back().fabric.pipelines = 8;
+  EXPECT_EQ(kernels("steps=8", card), usual);
 }
 
 // Bodies with every kind of access. Their arithmetic is exact enough to compare bits.

@@ -84,7 +84,7 @@ struct Stencil {
     for (int x = first - 1, y = first_row - 1, z = 0, in_plane = 0; x <= end || centre >= 0;) {
       TASKRUN_HLS(PIPELINE II = 1)
       const std::int64_t at = Box::wrapped(x <= end ? x : end, box.nx) * box.plane() +
-                              Box::wrapped(y, box.ny) * box.nz + z;
+                              (Box::wrapped(y, box.ny) * box.nz + z);
       for (int input = 0; input < Body::inputs; ++input)
         buffers.shift_in(input, in_plane, z, ports[input][at]);
       if (centre >= 0) {
@@ -96,8 +96,9 @@ struct Stencil {
         for (int output = 0; output < Body::outputs; ++output)
           ports[Body::inputs + Body::profiles + output][centre] = out[output].value;
       }
-      centre = x > first && x <= end && y > first_row ? (x - 1) * box.plane() + (y - 1) * box.nz + z
-                                                      : -1;
+      centre = x > first && x <= end && y > first_row
+                   ? (x - 1) * box.plane() + ((y - 1) * box.nz + z)
+                   : -1;
       ++in_plane;
       if (++z < box.nz) continue;
       z = 0;
