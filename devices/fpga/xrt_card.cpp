@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <cstring>
+#include <mutex>
 
 #include "devices/fpga/xrt.hpp"
 #include "graphs/error.hpp"
@@ -208,8 +209,10 @@ class XrtCard : public Card {
     }
   }
 
-  // Closing these would wait for the kernels, and free what they may yet write.
+  // Closing these would wait for the kernels.
   void abandon(std::unique_ptr<std::vector<xrt::run>> runs) {
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
     static auto& abandoned = *new std::vector<std::shared_ptr<void>>;
     abandoned.push_back(std::move(runs));
     abandoned.push_back(std::make_shared<xrt::device>(device_));
@@ -227,8 +230,9 @@ class XrtCard : public Card {
 
 XclbinFacts inspect_xclbin(const std::string& path) {
   using Type = xrt::xclbin::mem::memory_type;
+  const xrt::xclbin xclbin = read_xclbin(path);  // its parts point into it
   XclbinFacts facts;
-  for (const xrt::xclbin::mem& memory : read_xclbin(path).get_mems()) {
+  for (const xrt::xclbin::mem& memory : xclbin.get_mems()) {
     const Type type = memory.get_type();
     if (!memory.get_used() || type == Type::streaming || type == Type::streaming_connection)
       continue;
