@@ -14,16 +14,17 @@ namespace taskrun::spectral {
 namespace {
 
 constexpr int warp = 32;
-constexpr int most_warps = 6;
+constexpr int most_warps = 4;
 constexpr int tile_degrees = 2 * tile_steps;
 constexpr int tile_pairs = band_rows * tile_degrees / 4;
 constexpr int octets = 3;  // of fields, in a thread block
 constexpr int block_fields = 8 * octets;
-constexpr int stages = 3;
+constexpr int stages = 2;
 
-// Of a row and a group of four degrees. A warp reads whole cache lines in both directions.
-__device__ int place_in_tile(int row, int group) {
-  return row / 2 * 16 + group % 2 * 8 + row % 2 * 4 + group / 2;
+// An entry has one degree at a row and at the eighth after it, as the tensor cores take them. A
+// group is four degrees. A warp reads whole cache lines in both directions.
+__device__ int place_in_tile(int row, int group, int parity) {
+  return parity * 64 + row / 2 * 16 + group % 2 * 8 + row % 2 * 4 + group / 2;
 }
 
 struct BandTiles {
@@ -103,20 +104,32 @@ __device__ __forceinline__ double2 climb(double2 pair, double sine, double2 firs
   return {even, second.x * sine * even - second.y * pair.y};
 }
 
-// Calls fetch(stage, turn) some turns ahead of use(stage, turn).
-template <class Real, class Fetch, class Use>
+constexpr int warp_fields = block_fields / most_warps;
+
+// Starts to copy a number of each field of a warp's share, given its places in the first field.
+template <int pitch, class Real>
+__device__ __forceinline__ void fetch_fields(Complex<Real>* to, const Real* from,
+                                             std::int64_t field_reals, int fields) {
+  const int first = threadIdx.x / warp * warp_fields;
+  from += first * field_reals;
+#pragma unroll
+  for (int field = 0; field < warp_fields; ++field, from += field_reals)
+    copy_or_clear(to + pitch * (first + field), reinterpret_cast<const Complex<Real>*>(from),
+                  field < fields - first);
+}
+
+// Calls fetch(stage, turn) a turn ahead of use(stage, turn). In between, a warp may prepare what it
+// has fetched itself.
+template <class Real, class Fetch, class Prepare, class Use>
 __device__ __forceinline__ void pipeline(Stage<Real>* room, int first, int end, const Fetch& fetch,
-                                         const Use& use) {
-  for (int turn = first; turn < first + stages - 1; ++turn) {
-    if (turn < end) fetch(room[turn - first], turn);
-    __pipeline_commit();
-  }
-  for (int turn = first, stage = 0; turn < end;
-       ++turn, stage = stage == stages - 1 ? 0 : stage + 1) {
-    __pipeline_wait_prior(stages - 2);
+                                         const Prepare& prepare, const Use& use) {
+  if (first < end) fetch(room[0], first);
+  __pipeline_commit();
+  for (int turn = first, stage = 0; turn < end; ++turn, stage = 1 - stage) {
+    __pipeline_wait_prior(0);
+    prepare(room[stage]);
     __syncthreads();
-    if (turn + stages - 1 < end)
-      fetch(room[stage == 0 ? stages - 1 : stage - 1], turn + stages - 1);
+    if (turn + 1 < end) fetch(room[1 - stage], turn + 1);
     __pipeline_commit();
     use(room[stage], turn);
   }
@@ -124,7 +137,7 @@ __device__ __forceinline__ void pipeline(Stage<Real>* room, int first, int end, 
 
 template <class Real>
 __global__ __launch_bounds__(most_warps* warp,
-                             2) void inverse_kernel(const __grid_constant__ Job<Real> job) {
+                             3) void inverse_kernel(const __grid_constant__ Job<Real> job) {
   extern __shared__ double2 shared[];
   const Place place(job);
   const int lane = threadIdx.x % warp;
@@ -133,24 +146,23 @@ __global__ __launch_bounds__(most_warps* warp,
   const int q = lane % 4;
   const int m = place.share.m;
   const int end = max((place.degrees + tile_degrees - 1) / tile_degrees, 0);
-  const BandTiles band = lane < place.share.count
-                             ? job.table.tiles[m * job.table.bands + place.share.first + lane]
-                             : BandTiles{Recurrence::never, 0};
+  const BandTiles* const bands = job.table.tiles + m * job.table.bands + place.share.first;
   int first = end;
+#pragma unroll
   for (int other = 0; other < most_warps; ++other)
-    first = min(first, __shfl_sync(~0U, band.first, other));
-  const int own_first = __shfl_sync(~0U, band.first, own);
-  const double2* const table = job.table.pairs +
-                               std::int64_t{__shfl_sync(~0U, band.origin, own)} * tile_pairs +
-                               place_in_tile(g, 2 * q);
+    first = min(first, bands[min(other, place.share.count - 1)].first);
+  const BandTiles band = own < place.share.count ? bands[own] : BandTiles{end, 0};
+  const int own_first = band.first;
+  const double2* const table = job.table.pairs + std::int64_t{band.origin} * tile_pairs;
   const double2* const climbs = job.table.climbs + job.table.first_steps[m];
   const int top_row = (place.share.first + min(own, place.share.count - 1)) * band_rows + g;
   const double sines[2] = {job.row_numbers[top_row].x, job.row_numbers[top_row + 8].x};
 
-  double2 next[2][2];  // by group and row
+  double2 next[2][2];  // by group and parity
   const auto load_pairs = [&](int tile, int half) {
-    for (int row = 0; row < 2; ++row)
-      next[half][row] = __ldg(table + tile * tile_pairs + place_in_tile(8 * row, half));
+    for (int parity = 0; parity < 2; ++parity)
+      next[half][parity] = __ldg(table + tile * tile_pairs + place_in_tile(0, half, parity) +
+                                 place_in_tile(g, 2 * q, 0));
   };
   for (int half = 0; half < 2 && own_first < end; ++half) load_pairs(own_first, half);
 
@@ -160,38 +172,36 @@ __global__ __launch_bounds__(most_warps* warp,
       reinterpret_cast<Stage<Real>*>(shared), first, end,
       [&](Stage<Real>& stage, int tile) {
         const int degree = tile * tile_degrees + lane;
-        const Real* const from = place.spectra + 2 * min(degree, place.degrees - 1);
-        for (int field = own; field < place.fields; field += blockDim.x / warp)
-          copy_or_clear(
-              &stage.values[36 * field + lane + lane / 8],
-              reinterpret_cast<const Complex<Real>*>(from + field * job.field_coefficients),
-              degree < place.degrees);
+        fetch_fields<36>(stage.values + lane + lane / 8, place.spectra + 2 * degree,
+                         job.field_coefficients, degree < place.degrees ? place.fields : 0);
         if (threadIdx.x < tile_steps)
           copy_or_clear(&stage.numbers[lane], climbs + tile * tile_steps + lane, true);
       },
+      [](Stage<Real>&) {},
       [&](const Stage<Real>& stage, int tile) {
         if (tile < own_first) return;
         const Complex<Real>* const values = stage.values + 36 * g + 9 * q;
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
-          double2 pairs[2] = {next[half][0], next[half][1]};
-          if (tile + 1 < end) load_pairs(tile + 1, half);
-#pragma unroll
-          for (int step = 0; step < 2; ++step) {
+          const auto multiply = [&](double2 even_rows, double2 odd_rows, int degree) {
 #pragma unroll
             for (int octet = 0; octet < octets; ++octet) {
               if (octet > 0 && 8 * octet >= place.fields) break;
-              const Complex<double> even = widened(values[36 * 8 * octet + 4 * half + 2 * step]);
-              const Complex<double> odd = widened(values[36 * 8 * octet + 4 * half + 2 * step + 1]);
-              multiply_add(sums[octet][0][0], pairs[0].x, pairs[1].x, even.re);
-              multiply_add(sums[octet][0][1], pairs[0].x, pairs[1].x, even.im);
-              multiply_add(sums[octet][1][0], pairs[0].y, pairs[1].y, odd.re);
-              multiply_add(sums[octet][1][1], pairs[0].y, pairs[1].y, odd.im);
+              const Complex<double> even = widened(values[36 * 8 * octet + degree]);
+              const Complex<double> odd = widened(values[36 * 8 * octet + degree + 1]);
+              multiply_add(sums[octet][0][0], even_rows.x, even_rows.y, even.re);
+              multiply_add(sums[octet][0][1], even_rows.x, even_rows.y, even.im);
+              multiply_add(sums[octet][1][0], odd_rows.x, odd_rows.y, odd.re);
+              multiply_add(sums[octet][1][1], odd_rows.x, odd_rows.y, odd.im);
             }
-            for (int row = 0; row < 2 && step == 0; ++row)
-              pairs[row] = climb(pairs[row], sines[row], stage.numbers[4 * q + 2 * half],
-                                 stage.numbers[4 * q + 2 * half + 1]);
-          }
+          };
+          const auto [even, odd] = next[half];
+          const double2* const steps = stage.numbers + 4 * q + 2 * half;
+          const double2 top = climb({even.x, odd.x}, sines[0], steps[0], steps[1]);
+          const double2 bottom = climb({even.y, odd.y}, sines[1], steps[0], steps[1]);
+          multiply(even, odd, 4 * half);
+          if (tile + 1 < end) load_pairs(tile + 1, half);
+          multiply({top.x, bottom.x}, {top.y, bottom.y}, 4 * half + 2);
         }
       });
 
@@ -217,7 +227,7 @@ __global__ __launch_bounds__(most_warps* warp,
 
 template <class Real>
 __global__ __launch_bounds__(most_warps* warp,
-                             2) void direct_kernel(const __grid_constant__ Job<Real> job) {
+                             3) void direct_kernel(const __grid_constant__ Job<Real> job) {
   extern __shared__ double2 shared[];
   auto* const room = reinterpret_cast<Stage<Real>*>(shared);
   auto* const tiles = reinterpret_cast<BandTiles*>(room + stages);
@@ -246,17 +256,18 @@ __global__ __launch_bounds__(most_warps* warp,
   int first = 0;
   while (first < end && tiles[first].first >= place.share.first + place.share.count) ++first;
 
-  double2 next[4];  // by step
-  const double2* const table = job.table.pairs + tile * tile_pairs + place_in_tile(q, g);
+  double2 next[2][2];  // by rows and parity
+  const double2* const table = job.table.pairs + tile * tile_pairs + place_in_tile(q, g, 0);
   const auto table_of = [&](int band) {
     return band < end && tiles[band].first <= tile
                ? table + std::int64_t{tiles[band].origin} * tile_pairs
                : nullptr;
   };
-  const auto load_pair = [&](const double2* from, int step) {
-    if (from != nullptr) next[step] = __ldg(from + place_in_tile(4 * step, 0));
+  const auto load_pairs = [&](const double2* from, int half) {
+    for (int parity = 0; parity < 2 && from != nullptr; ++parity)
+      next[half][parity] = __ldg(from + place_in_tile(4 * half, 0, parity));
   };
-  for (int step = 0; step < 4; ++step) load_pair(table_of(first), step);
+  for (int half = 0; half < 2; ++half) load_pairs(table_of(first), half);
 
   Sums sums = {};
   await_predecessor();
@@ -264,36 +275,48 @@ __global__ __launch_bounds__(most_warps* warp,
       room, first, end,
       [&](Stage<Real>& stage, int band) {
         const int start = row_starts[band * band_rows + lane / 2];
-        const Real* const from = place.waves + max(start, 0) + lane % 2 * 2;
-        for (int field = own; field < place.fields; field += blockDim.x / warp)
-          copy_or_clear(&stage.values[33 * field + lane],
-                        reinterpret_cast<const Complex<Real>*>(from + field * job.field_waves),
-                        start >= 0);
+        fetch_fields<33>(stage.values + lane, place.waves + start + lane % 2 * 2, job.field_waves,
+                         start >= 0 ? place.fields : 0);
         if (threadIdx.x < band_rows)
           copy_or_clear(&stage.numbers[lane], job.row_numbers + band * band_rows + lane, true);
+      },
+      [&](Stage<Real>& stage) {  // the parts that are even and odd about the equator
+        __syncwarp();
+        Complex<Real>* const own_values =
+            stage.values + 33 * (own * warp_fields + lane % 2) + lane / 2 * 2;
+#pragma unroll
+        for (int field = 0; field < warp_fields; field += 2) {
+          const Complex<Real> north = own_values[33 * field];
+          const Complex<Real> south = own_values[33 * field + 1];
+          own_values[33 * field] = north + south;
+          own_values[33 * field + 1] = north - south;
+        }
       },
       [&](const Stage<Real>& stage, int band) {
         const double2* const coming = table_of(band + 1);
         if (tiles[band].first > tile) {
-          for (int step = 0; step < 4; ++step) load_pair(coming, step);
+          for (int half = 0; half < 2; ++half) load_pairs(coming, half);
           return;
         }
         const Complex<Real>* const values = stage.values + 33 * g + 2 * q;
 #pragma unroll
-        for (int step = 0; step < 4; ++step) {
+        for (int turn = 0; turn < 4; ++turn) {
+          const int step = turn / 2 + turn % 2 * 2;
+          const auto [even, odd] = next[turn / 2];
           const double2 row = stage.numbers[4 * step + q];
-          const double2 low{next[step].x * row.y, next[step].y * row.y};
+          const double2 low = turn % 2 == 0 ? double2{even.x * row.y, odd.x * row.y}
+                                            : double2{even.y * row.y, odd.y * row.y};
           const double2 high = climb(low, row.x, first_climb, second_climb);
-          load_pair(coming, step);
+          if (turn % 2 == 1) load_pairs(coming, turn / 2);
 #pragma unroll
           for (int octet = 0; octet < octets; ++octet) {
             if (octet > 0 && 8 * octet >= place.fields) break;
-            const Complex<double> north = widened(values[33 * 8 * octet + 8 * step]);
-            const Complex<double> south = widened(values[33 * 8 * octet + 8 * step + 1]);
-            multiply_add(sums[octet][0][0], low.x, high.x, north.re + south.re);
-            multiply_add(sums[octet][0][1], low.x, high.x, north.im + south.im);
-            multiply_add(sums[octet][1][0], low.y, high.y, north.re - south.re);
-            multiply_add(sums[octet][1][1], low.y, high.y, north.im - south.im);
+            const Complex<double> sum = widened(values[33 * 8 * octet + 8 * step]);
+            const Complex<double> difference = widened(values[33 * 8 * octet + 8 * step + 1]);
+            multiply_add(sums[octet][0][0], low.x, high.x, sum.re);
+            multiply_add(sums[octet][0][1], low.x, high.x, sum.im);
+            multiply_add(sums[octet][1][0], low.y, high.y, difference.re);
+            multiply_add(sums[octet][1][1], low.y, high.y, difference.im);
           }
         }
       });
@@ -334,9 +357,13 @@ __global__ void table_kernel(Table table, const RecurrenceStep* steps, const int
       pair = {step.upper * at + step.lower * before, step.odd * at * sine};
       before = std::exchange(at, (step.a * x + step.b) * at - before);
     }
-    if (l % 2 == 0)
-      const_cast<double2*>(table.pairs)[std::int64_t{tiles.origin + l / tile_steps} * tile_pairs +
-                                        place_in_tile(row, l % tile_steps / 2)] = pair;
+    if (l % 2 == 1) continue;
+    const double2* const tile =
+        table.pairs + std::int64_t{tiles.origin + l / tile_steps} * tile_pairs;
+    for (int parity = 0; parity < 2; ++parity) {
+      auto& entry = const_cast<double2&>(tile[place_in_tile(row % 8, l % tile_steps / 2, parity)]);
+      (row < 8 ? entry.x : entry.y) = parity == 0 ? pair.x : pair.y;
+    }
   }
 }
 

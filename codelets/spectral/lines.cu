@@ -1,7 +1,8 @@
 // Lines of all lengths in a few launches: one for each size of thread block that they need.
 #include <algorithm>
-#include <map>
+#include <limits>
 
+#include "codelets/spectral/line_tables.cuh"
 #include "codelets/spectral/lines.cuh"
 
 namespace taskrun::spectral {
@@ -15,13 +16,18 @@ class GpuLines : public LineTransform<Real> {
     constexpr int most_unit_fields = 32;
     job_.unit_fields = static_cast<int>(divide_up(fields, divide_up(fields, most_unit_fields)));
     make_tiers();
+    const std::int64_t points = even_points(lines, fields);
+    LineTables all;
     for (auto first = lines.pairs.begin(); first != lines.pairs.end();) {
       const auto end = std::find_if(first, lines.pairs.end(), [&](const LinePair& pair) {
         return pair.length != first->length;
       });
       const bool takes_turns = end - first > 1 && first[1].waves == first->waves + 4;
-      cut({add_fft(first->length), static_cast<int>(first - lines.pairs.begin()),
-           static_cast<int>(end - first), 0, 0, takes_turns});
+      const int fft = all.add(first->length);
+      cut(all.ffts[fft],
+          {fft, static_cast<int>(first - lines.pairs.begin()), static_cast<int>(end - first), 0, 0,
+           takes_turns},
+          points);
       first = end;
     }
     std::erase_if(tiers_, [](const Tier& tier) { return tier.chunks.empty(); });
@@ -29,16 +35,16 @@ class GpuLines : public LineTransform<Real> {
       std::reverse(tier.chunks.begin(), tier.chunks.end());  // the longest lines first
       tier.on_gpu = tables_.add(tier.chunks);
       if (tier.is_in_shared_memory()) continue;
-      job_.room_bytes = tier.used_bytes;
-      rooms_ = gpu.allocate(job_.room_bytes * multiprocessors());
-      job_.rooms = rooms_.get();
+      job_.room_size = tier.used_bytes / sizeof(Complex<Real>);
+      rooms_ = gpu.allocate(std::int64_t{2} * tier.used_bytes * multiprocessors());
+      job_.rooms = reinterpret_cast<Complex<Real>*>(rooms_.get());
     }
-    job_.ffts = tables_.add(std::move(ffts_));
+    job_.ffts = tables_.add(std::move(all.ffts));
     job_.pairs = tables_.add(lines.pairs);
-    job_.twiddles = tables_.add(rounded<Real>(std::exchange(twiddles_, {})));
-    job_.positions = tables_.add(std::move(positions_));
-    job_.powers = tables_.add(std::move(powers_));
-    job_.roots = tables_.add(std::move(roots_));
+    job_.twiddles = tables_.add(rounded<Real>(all.twiddles));
+    job_.positions = tables_.add(std::move(all.positions));
+    job_.places = tables_.add(std::move(all.places));
+    job_.roots = tables_.add(std::move(all.roots));
     job_.field_points = lines.field_points;
     job_.field_waves = lines.field_waves;
     job_.are_interleaved = lines.are_interleaved;
@@ -66,7 +72,7 @@ class GpuLines : public LineTransform<Real> {
   }
 
  private:
-  static constexpr int header_bytes = sizeof(Header<Real>);
+  static constexpr int header_bytes = sizeof(Header);
 
   struct Tier {
     int threads;
@@ -80,97 +86,82 @@ class GpuLines : public LineTransform<Real> {
 
   // Small blocks wait less for their own threads, and for memory at different times.
   void make_tiers() {
+    constexpr int cache_bytes = 32 << 10;  // left to the tables, where the lines allow it
     const int all = gpu_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
     const int reserved = gpu_attribute(cudaDevAttrReservedSharedMemoryPerBlock) + header_bytes;
-    for (const int blocks : {4, 2, 1})
-      tiers_.push_back({most_line_threads / blocks / 32 * 32, all / blocks / 128 * 128 - reserved});
+    for (const int blocks : {4, 2})
+      tiers_.push_back(
+          {most_line_threads / blocks, (all - cache_bytes) / blocks / 128 * 128 - reserved});
+    tiers_.push_back({most_line_threads, all - reserved});
     tiers_.push_back({most_line_threads, 0});
   }
 
   [[nodiscard]] static int bytes_for(const GpuFft& fft, int slots) {
-    const int rows = slots * fft.rows;
-    int room = 0;
-    for (const GpuPass& pass : std::span(fft.passes, fft.pass_count))
-      if (pass.radix > largest_butterfly)
-        room = std::max(room, PrimeShape(pass.radix, rows * pass.butterflies).room());
-    return static_cast<int>((rows * fft.pitch + 1) / 2 * 2 * sizeof(Complex<Real>) +
-                            room * sizeof(double2));
+    return static_cast<int>(slots * fft.rows * fft.pitch * sizeof(Complex<Real>) +
+                            fft.root_count * sizeof(double2));
+  }
+
+  [[nodiscard]] static bool holds(const Tier& tier, const GpuFft& fft) {
+    const int outputs = tier.threads / item_threads * most_tiles * tile_outputs;
+    return bytes_for(fft, 1) <= tier.bytes && fft.passes[0].radix / 2 <= outputs;
+  }
+
+  // Wide strips read the inputs less often, and narrow ones leave fewer threads without work.
+  static void choose_strips(GpuPass& pass, int transforms, const Tier& tier) {
+    const int items = tier.threads / item_threads;
+    std::int64_t least = std::numeric_limits<std::int64_t>::max();
+    for (int tiles = 1; tiles <= most_tiles; ++tiles) {
+      const auto strips = static_cast<int>(divide_up(pass.radix / 2, tiles * tile_outputs));
+      const bool must_wait = tier.is_in_shared_memory() && strips > 1;
+      if (must_wait && strips > items) continue;
+      const std::int64_t rounds =
+          must_wait ? divide_up(transforms, items / strips) : divide_up(transforms * strips, items);
+      const int step_cycles = 32 * tiles + 40;
+      const int round_cycles = 100 * tiles + 300;
+      const std::int64_t cycles =
+          rounds * (divide_up(pass.radix / 2, item_threads) * step_cycles + round_cycles);
+      if (cycles >= least) continue;
+      least = cycles;
+      pass.tiles = tiles;
+      pass.strips = strips;
+      pass.at_once = Divisor(must_wait ? divide_up(transforms, rounds) : transforms);
+    }
+  }
+
+  // The points of a thread block at which the last round of blocks fills the GPU.
+  [[nodiscard]] std::int64_t even_points(const Lines& lines, std::int64_t fields) const {
+    const Tier& tier = tiers_.front();
+    std::int64_t points = 0;
+    for (const LinePair& pair : lines.pairs) points += pair.length * fields;
+    points = divide_up(points, multiprocessors() * (most_line_threads / tier.threads));
+    return divide_up(points, divide_up(points, tier.bytes / sizeof(Complex<Real>)));
   }
 
   // Shares a run of pairs of one length evenly among the fewest thread blocks.
-  void cut(Chunk chunk) {
-    const GpuFft& fft = ffts_[chunk.fft];
+  void cut(GpuFft& fft, Chunk chunk, std::int64_t points) {
     Tier& tier = *std::find_if(tiers_.begin(), tiers_.end() - 1,
-                               [&](const Tier& one) { return bytes_for(fft, 1) <= one.bytes; });
+                               [&](const Tier& one) { return holds(one, fft); });
     int most = 1;
-    while (most < most_slots && bytes_for(fft, most + 1) <= tier.bytes) ++most;
+    while (most < most_slots && most * fft.length < points &&
+           bytes_for(fft, most + 1) <= tier.bytes)
+      ++most;
     const std::int64_t all = std::int64_t{chunk.pairs} * job_.unit_fields;
     const std::int64_t blocks = divide_up(all, most);
+    most = static_cast<int>(divide_up(all, blocks));
+    tier.used_bytes = std::max(tier.used_bytes, bytes_for(fft, most));
+    for (GpuPass& pass : std::span(fft.passes, fft.pass_count))
+      if (pass.is_prime()) choose_strips(pass, most * fft.rows * pass.butterflies.value, tier);
     for (std::int64_t block = 0; block < blocks; ++block) {
       chunk.first_slot = static_cast<int>(all * block / blocks);
       chunk.slots = static_cast<int>(all * (block + 1) / blocks) - chunk.first_slot;
       tier.chunks.push_back(chunk);
-      tier.used_bytes = std::max(tier.used_bytes, bytes_for(fft, chunk.slots));
     }
-  }
-
-  int add_twiddles(FftPlan::Pass pass) {
-    const auto start = static_cast<int>(twiddles_.size());
-    const int inputs = pass.radix <= largest_butterfly ? 1 : pass.span > 1 ? pass.radix - 1 : 0;
-    for (const Complex<double>& root : FftPlan::twiddles(pass, inputs)) twiddles_.push_back(root);
-    return start;
-  }
-
-  void add_prime(GpuPass& pass) {
-    const auto [known, is_new] = primes_.try_emplace(pass.radix, powers_.size(), roots_.size());
-    std::tie(pass.powers, pass.roots) = known->second;
-    if (!is_new) return;
-    const PrimeCycle cycle(pass.radix);
-    powers_.insert(powers_.end(), cycle.powers.begin(), cycle.powers.begin() + pass.radix / 2);
-    for (const Complex<double>& root : cycle.roots(PrimeShape(pass.radix, 1).roots()))
-      roots_.push_back({root.re, root.im});
-  }
-
-  int add_fft(int length) {
-    FftPlan plan(length);
-    if (plan.passes.empty() || plan.passes.back().radix > largest_butterfly)
-      plan.passes.push_back({1, length});
-    const FftPlan::Pass last = plan.passes.back();
-    GpuFft fft{length,
-               last.radix,
-               Divisor(last.span),
-               last.span | 1,
-               add_twiddles(last),
-               static_cast<int>(positions_.size()),
-               static_cast<int>(plan.passes.size()) - 1,
-               {}};
-    for (int index = 0; index < fft.pass_count; ++index) {
-      const FftPlan::Pass pass = plan.passes[index];
-      fft.passes[index] = {
-          pass.radix, Divisor(pass.span), last.span / pass.radix, add_twiddles(pass), 0, 0};
-      if (pass.radix > largest_butterfly) add_prime(fft.passes[index]);
-    }
-    const auto packed = [&](int k) {
-      const auto position = static_cast<unsigned>(plan.positions[k % length]);
-      return position / last.span << position_bits | position % last.span;
-    };
-    for (int m = 0; m <= length / 2; ++m) positions_.push_back({packed(m), packed(length - m)});
-    ffts_.push_back(fft);
-    return static_cast<int>(ffts_.size()) - 1;
   }
 
   Tables tables_;
   Memory rooms_;
   std::vector<Tier> tiers_;
   LineJob<Real> job_{};
-
-  // On their way to the GPU.
-  std::vector<GpuFft> ffts_;
-  std::vector<Complex<double>> twiddles_;
-  std::vector<uint2> positions_;
-  std::vector<int> powers_;
-  std::vector<double2> roots_;
-  std::map<int, std::pair<int, int>> primes_;
 };
 
 }  // namespace

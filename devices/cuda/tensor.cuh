@@ -28,6 +28,10 @@ __device__ __forceinline__ void multiply_add(double (&c)[4], double a_top, doubl
 #endif
 }
 
+__device__ __forceinline__ void prefetch_to_l2(const void* from) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
+}
+
 // From global to shared memory, or zeros. It is done after __pipeline_wait_prior.
 template <class Value>
 __device__ __forceinline__ void copy_or_clear(Value* to, const Value* from, bool exists) {

@@ -81,6 +81,8 @@ def test_wind_with_unequal_zones_and_spacings(run, spectral_data):
         (270, 143, 60, 0, 5),
         (1000, 18, 0, 8, 1),
         (200, 180, 49, 44, 8),
+        (4 * 643, 10, 1285, 4, 3),
+        (6, 11 * 13 * 17, 2, 700, 2),
     ],
 )
 def test_any_size_truncation_and_number_of_fields(run, nx, ny, mmax, nmax, fields):
