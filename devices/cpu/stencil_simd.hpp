@@ -33,10 +33,6 @@ struct SimdCell {
 template <Isa isa>
 struct PlainMemory {
   template <class Real>
-  static TASKRUN_INLINE Real load(const Real* from) {
-    return *from;
-  }
-  template <class Real>
   static TASKRUN_INLINE void store(Real* to, Real value) {
     *to = value;
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "devices/cuda/launch.cuh"
+#include "devices/cuda/tensor.cuh"
 #include "devices/patterns/lane.hpp"
 #include "devices/patterns/stencil_runners.hpp"
 
@@ -12,16 +13,10 @@ constexpr int stencil_threads = 256;
 
 struct StencilMemory {
   template <class Real>
-  __device__ __forceinline__ Real load(const Real* from) const {
-    return *from;
-  }
-  template <class Real>
   __device__ __forceinline__ void store(Real* to, Real value) const {
     __stcs(to, value);
   }
-  __device__ __forceinline__ void fetch_ahead(const void* from) const {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
-  }
+  __device__ __forceinline__ void fetch_ahead(const void* from) const { prefetch_to_l2(from); }
 };
 
 template <class Body, class Real>

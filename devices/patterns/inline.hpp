@@ -5,12 +5,15 @@
 #if defined(__CUDACC__)
 #define TASKRUN_INLINE __device__ __forceinline__
 #define TASKRUN_UNROLL _Pragma("unroll")
+#define TASKRUN_UNROLL_THRICE _Pragma("unroll 3")
 #elif defined(__SYNTHESIS__)
 #define TASKRUN_INLINE inline __attribute__((always_inline))
 #define TASKRUN_UNROLL  // a pipeline unrolls the loops inside it
+#define TASKRUN_UNROLL_THRICE
 #else
 #define TASKRUN_INLINE inline __attribute__((always_inline))
 #define TASKRUN_UNROLL _Pragma("GCC unroll 32")
+#define TASKRUN_UNROLL_THRICE
 #endif
 
 #ifdef __SYNTHESIS__

@@ -56,9 +56,9 @@ template <class V, class Body, class Real, class Memory>
 TASKRUN_INLINE void march(const StencilSweep<Body, Real>& sweep, int y, int z, int first, int end,
                           Memory memory) {
   const Box box = sweep.box;
-  const int rows[3] = {Box::wrapped(y - 1, box.ny) * box.nz, y * box.nz,
-                       Box::wrapped(y + 1, box.ny) * box.nz};
-  const int levels[3] = {z > 0 ? z - 1 : z, z, z + 1 < box.nz ? z + 1 : z};
+  const int rows[3] = {Box::wrapped(y - 1, box.ny) * box.nz + z, y * box.nz + z,
+                       Box::wrapped(y + 1, box.ny) * box.nz + z};
+  const bool has_level[3] = {z > 0, true, z + 1 < box.nz};
   Window<Body, V> window{};
   window.own_level = z;
   window.highest_level = box.nz - 1;
@@ -66,27 +66,33 @@ TASKRUN_INLINE void march(const StencilSweep<Body, Real>& sweep, int y, int z, i
   for (int index = 0; index < Body::profiles; ++index)
     window.profiles[index] = sweep.profile[index][z];
 
-  for (int x = first - 2; x < end; ++x) {
-    const std::int64_t ahead = Box::wrapped(x + 1, box.nx) * box.plane();
+  const int plane = box.ny * box.nz;
+  const auto advance_to = [&](int x) {
+    const std::int64_t ahead = std::int64_t{Box::wrapped(x + 1, box.nx)} * plane;
+    const std::int64_t soon = std::int64_t{x + 4 < end ? x + 4 : end - 1} * plane;
     TASKRUN_UNROLL
     for (int input = 0; input < Body::inputs; ++input) {
-      if (x + 3 < end)
-        memory.fetch_ahead(sweep.input[input] + (x + 4) % box.nx * box.plane() + rows[1] + z);
+      const Real* const values = sweep.input[input] + ahead;
+      memory.fetch_ahead(sweep.input[input] + soon + rows[1]);
       TASKRUN_UNROLL
       for (int at = 0; at < 9; ++at) {
         auto& planes = window.values[input];
         planes[0][at / 3][at % 3] = planes[1][at / 3][at % 3];
         planes[1][at / 3][at % 3] = planes[2][at / 3][at % 3];
-        planes[2][at / 3][at % 3] =
-            memory.load(sweep.input[input] + ahead + (rows[at / 3] + levels[at % 3]));
+        planes[2][at / 3][at % 3] = has_level[at % 3] ? (values + rows[at / 3])[at % 3 - 1] : 0;
       }
     }
-    if (x < first) continue;
+  };
+  advance_to(first - 2);
+  advance_to(first - 1);
+  TASKRUN_UNROLL_THRICE  // after which each plane is back in its registers
+      for (int x = first; x < end; ++x) {
+    advance_to(x);
     V out[Body::outputs];
     Body::at(sweep.constants, window, out);
     TASKRUN_UNROLL
     for (int output = 0; output < Body::outputs; ++output)
-      memory.store(sweep.output[output] + x * box.plane() + (rows[1] + z), out[output].value);
+      memory.store(sweep.output[output] + std::int64_t{x} * plane + rows[1], out[output].value);
   }
 }
 
