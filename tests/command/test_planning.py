@@ -386,6 +386,12 @@ def test_a_replay_keeps_its_cap_and_tells_of_a_missed_deadline(taskrun):
     )
 
 
+def test_data_that_must_stream_cannot_be_resident(taskrun):
+    options = ("simulate", "cloudsc", "--platform=h100", "--devices=cuda", "--set=columns=1700000")
+    assert taskrun.report(*options)["seconds"] > 0
+    taskrun.refuses(*options, "--resident", saying=["--resident", "cuda0", "would have to stream"])
+
+
 def test_the_papers_figures_scale_to_stages_and_levels(taskrun):
     options = (
         "simulate",
