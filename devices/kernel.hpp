@@ -32,11 +32,18 @@ class Kernel {
   virtual void run(void* const* data, BlockRange blocks, Stream stream) const = 0;
 };
 
+// Calls `use` with a number of that precision.
+template <class Use>
+auto with_real(Precision precision, const Use& use) {
+  return precision == Precision::float64 ? use(double{}) : use(float{});
+}
+
 // An Implementation's `prepare`, for a kernel that is a template over its precision.
 template <template <class Real> class KernelOf>
 std::unique_ptr<Kernel> prepare(const KernelSetup& setup) {
-  if (setup.call.precision == Precision::float64) return std::make_unique<KernelOf<double>>(setup);
-  return std::make_unique<KernelOf<float>>(setup);
+  return with_real(setup.call.precision, [&](auto real) -> std::unique_ptr<Kernel> {
+    return std::make_unique<KernelOf<decltype(real)>>(setup);
+  });
 }
 
 // For a kernel that serves both.

@@ -112,10 +112,11 @@ void add_case(Catalog& catalog, const std::string& name, const std::string& desc
       {"amplitude", 30.0, "a factor on the patterns"},
       {"seed", 0.0, "chooses among them", ValueType::integer, {.min = 0, .max = 1e6}}};
   if (own_parameter) parameters.push_back(*own_parameter);
-  const auto prepare = [make](const KernelSetup& setup) -> std::unique_ptr<Kernel> {
-    if (setup.call.precision == Precision::float64)
-      return std::make_unique<CaseKernel<double>>(setup, make(setup.call), make == red_spectrum);
-    return std::make_unique<CaseKernel<float>>(setup, make(setup.call), make == red_spectrum);
+  const auto prepare = [make](const KernelSetup& setup) {
+    return with_real(setup.call.precision, [&](auto real) -> std::unique_ptr<Kernel> {
+      return std::make_unique<CaseKernel<decltype(real)>>(setup, make(setup.call),
+                                                          make == red_spectrum);
+    });
   };
   add(catalog, {.name = name,
                 .description = description,

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "devices/fpga/testbench.hpp"
-#include "graphs/codelet.hpp"
+#include "devices/kernel.hpp"
 
 namespace taskrun {
 
@@ -31,8 +31,7 @@ template <class Describe>
 Implementation on_fpga(Describe describe) {
   return {
       .kind = DeviceKind::fpga, .prepare = nullptr, .circuit = [describe](const CircuitCall& call) {
-        return call.precision == Precision::float64 ? describe(double{}, call)
-                                                    : describe(float{}, call);
+        return with_real(call.precision, [&](auto real) { return describe(real, call); });
       }};
 }
 

@@ -12,13 +12,11 @@ template <class Body, class MakeConstants>
 std::vector<Implementation> columns_implementations(const std::string& source,
                                                     const Signature& signature,
                                                     MakeConstants constants) {
-  const auto prepare = [signature, constants](const KernelSetup& setup) -> std::unique_ptr<Kernel> {
-    const std::span<const double> arguments = setup.call.arguments;
-    if (setup.call.precision == Precision::float64)
-      return std::make_unique<ColumnsKernel<Body, double>>(setup, signature,
-                                                           constants(double{}, arguments));
-    return std::make_unique<ColumnsKernel<Body, float>>(setup, signature,
-                                                        constants(float{}, arguments));
+  const auto prepare = [signature, constants](const KernelSetup& setup) {
+    return with_real(setup.call.precision, [&](auto real) -> std::unique_ptr<Kernel> {
+      return std::make_unique<ColumnsKernel<Body, decltype(real)>>(
+          setup, signature, constants(real, setup.call.arguments));
+    });
   };
   return on_cpu_and_cuda(prepare) +
          on_fpga([source, signature, constants](auto real, const CircuitCall& call) {

@@ -93,17 +93,16 @@ Circuit stencil_circuit(const std::string& source, const CircuitCall& call,
   return circuit;
 }
 
-// `source` has the body, and constants(a number of the
-// precision, the arguments) gives the body's constants.
+// `source` has the body, and constants(a number of the precision, the arguments) gives its
+// constants.
 template <class Body, class MakeConstants>
 std::vector<Implementation> stencil_implementations(const std::string& source,
                                                     MakeConstants constants) {
-  const auto prepare = [constants](const KernelSetup& setup) -> std::unique_ptr<Kernel> {
-    if (setup.call.precision == Precision::float64)
-      return std::make_unique<StencilKernel<Body, double>>(
-          setup, constants(double{}, setup.call.arguments));
-    return std::make_unique<StencilKernel<Body, float>>(setup,
-                                                        constants(float{}, setup.call.arguments));
+  const auto prepare = [constants](const KernelSetup& setup) {
+    return with_real(setup.call.precision, [&](auto real) -> std::unique_ptr<Kernel> {
+      return std::make_unique<StencilKernel<Body, decltype(real)>>(
+          setup, constants(real, setup.call.arguments));
+    });
   };
   return on_cpu_and_cuda(prepare) +
          on_fpga([source, constants](auto real, const CircuitCall& call) {

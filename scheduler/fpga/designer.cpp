@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "graphs/disjoint_sets.hpp"
 #include "scheduler/chains.hpp"
 #include "scheduler/fingerprint.hpp"
+#include "scheduler/fpga/banks.hpp"
 #include "scheduler/fpga/group.hpp"
 
 namespace taskrun {
@@ -37,11 +37,7 @@ bool moves_port(const std::vector<Tap>& taps, int port) {
 class Designer {
  public:
   Designer(const Problem& problem, const Platform& platform, const Plan& plan, int device)
-      : problem_(problem),
-        plan_(plan),
-        device_(device),
-        info_(platform.devices[device]),
-        classes_(problem.buffers.size() + 1) {}
+      : problem_(problem), plan_(plan), device_(device), info_(platform.devices[device]) {}
 
   Design make() && {
     for (const Stage& stage : plan_.stages)
@@ -49,13 +45,11 @@ class Designer {
                       [this](const Segment& segment) { return segment.device == device_; }))
         add_steps(stage.steps);
     for (const std::unique_ptr<Group>& group : groups_) add_group(*group);
-    choose_banks();
+    choose_banks(problem_, plan_, static_cast<int>(info_.fabric.banks.size()), design_);
     return std::move(design_);
   }
 
  private:
-  [[nodiscard]] int rooms() const { return static_cast<int>(problem_.buffers.size()); }
-
   void add_steps(const std::vector<Step>& steps) {
     std::unique_ptr<Group> open;
     const auto close = [&] {
@@ -191,61 +185,6 @@ class Designer {
       arguments.push_back({Kind::launch, index++, name});
   }
 
-  // Calls visit(the task, the anchor, its port) for each argument that is a port's buffer.
-  template <class Visit>
-  void for_each_buffer_argument(const Visit& visit) const {
-    for (const auto& [task, role] : design_.roles) {
-      const std::vector<Design::Argument>& arguments = design_.kernels[role.kernel].arguments;
-      for (int index = 0; index < std::ssize(arguments); ++index)
-        if (arguments[index].is_buffer() && arguments[index].kind != Kind::table)
-          visit(task, Design::Anchor{role.kernel, index}, arguments[index].index);
-    }
-  }
-
-  // An argument has one bank for good, so all that is ever bound to it must lie there.
-  void join_classes() {
-    for (const Loop& loop : problem_.loops)
-      for (const std::vector<int>& rotation : loop.rotations) classes_.join(rotation);
-    std::map<std::pair<int, int>, int> first_bound;  // by kernel and port
-    for_each_buffer_argument([&](int task, Design::Anchor anchor, int port) {
-      const int buffer = problem_.tasks[task].buffers[port];
-      classes_.join({first_bound.try_emplace({anchor.kernel, port}, buffer).first->second, buffer});
-      if (const int chain = plan_.chain_of_task[task];
-          chain >= 0 && plan_.chains[chain].rooms.contains(buffer))
-        classes_.join({rooms(), buffer});
-    });
-  }
-
-  void choose_banks() {
-    join_classes();
-    std::vector<double> traffic(rooms() + 1);
-    problem_.for_each_task(problem_.steps, [&](int index, double) {
-      const auto role = design_.roles.find(index);
-      if (role == design_.roles.end()) return;
-      const Task& task = problem_.tasks[index];
-      const Design::Kernel& kernel = design_.kernels[role->second.kernel];
-      const std::vector<double> bytes = port_bytes(*task.circuit, kernel.inputs, kernel.outputs);
-      for (size_t port = 0; port < bytes.size(); ++port)
-        traffic[classes_.leader(task.buffers[port])] += bytes[port];
-    });
-    const std::vector<int> banks = spread(traffic, static_cast<int>(info_.fabric.banks.size()));
-
-    std::map<int, Design::Anchor> anchors;  // by class
-    for_each_buffer_argument([&](int task, Design::Anchor anchor, int port) {
-      const int leader = classes_.leader(problem_.tasks[task].buffers[port]);
-      anchors.emplace(leader, anchor);
-      Design::Kernel& kernel = design_.kernels[anchor.kernel];
-      kernel.table_bank = kernel.banks[port] = banks[leader];
-    });
-    for (Design::Kernel& kernel : design_.kernels)
-      for (std::vector<Tap>* taps : {&kernel.inputs, &kernel.outputs})
-        for (Tap& tap : *taps)
-          if (tap.bank != Tap::on_chip) tap.bank = kernel.banks[tap.port];
-    for (int buffer = 0; buffer <= rooms(); ++buffer)
-      if (const auto anchor = anchors.find(classes_.leader(buffer)); anchor != anchors.end())
-        design_.anchors[buffer == rooms() ? rooms_anchor : buffer] = anchor->second;
-  }
-
   const Problem& problem_;
   const Plan& plan_;
   int device_;
@@ -254,7 +193,6 @@ class Designer {
   std::map<std::string, int> kernels_;  // the first of a group, by its wiring
   std::vector<std::unique_ptr<Group>> groups_;
   std::set<std::pair<int, int>> loaded_;  // the buffers that a chain takes from memory
-  DisjointSets classes_;                  // of the buffers, and then the rooms
 };
 
 // Of a chain that only FPGAs run.
