@@ -61,14 +61,12 @@ class LineTables {
   // positions follow the order of its inputs.
   GpuPass add_pass(int radix, GpuFft& fft, std::vector<int>& points, std::vector<int>& terms) {
     const auto span = static_cast<int>(points.size());
-    GpuPass pass{radix,
-                 Divisor(span),
-                 Divisor(fft.row_length.value / radix),
-                 static_cast<int>(twiddles.size()),
-                 fft.root_count,
-                 0,
-                 0,
-                 {}};
+    GpuPass pass{};
+    pass.radix = radix;
+    pass.span = Divisor(span);
+    pass.butterflies = Divisor(fft.row_length.value / radix);
+    pass.twiddles = static_cast<int>(twiddles.size());
+    pass.roots = fft.root_count;
     std::vector<int> order(radix);
     std::iota(order.begin(), order.end(), 0);
     if (pass.is_prime()) {
