@@ -44,7 +44,8 @@ foreach(header
     devices/patterns/columns_body.hpp devices/patterns/columns_codelet.hpp devices/patterns/signature.hpp
     devices/fpga/circuits.hpp devices/fpga/columns_circuit.hpp devices/fpga/testbench.hpp devices/fpga/traced.hpp
     devices/fpga/chip/columns.hpp devices/fpga/chip/profiles.hpp devices/fpga/chip/word.hpp
-    graphs/blocks.hpp graphs/circuit.hpp graphs/codelet.hpp graphs/design.hpp graphs/platform.hpp graphs/wiring.hpp)
+    graphs/blocks.hpp graphs/circuit.hpp graphs/codelet.hpp graphs/design.hpp graphs/optics.hpp
+    graphs/platform.hpp graphs/wiring.hpp)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/taskrun/detail/${folder})
 endforeach()

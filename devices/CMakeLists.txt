@@ -2,7 +2,8 @@ taskrun_layer(devices detect.cpp device.cpp
   cpu/cpu_device.cpp cpu/cpu_replay.cpp cpu/isa.cpp cpu/phases.cpp cpu/rapl.cpp cpu/stacks.cpp
   cpu/topology.cpp cuda/nvml.cpp patterns/sweeping_kernel.cpp
   fpga/board_meter.cpp fpga/circuits.cpp fpga/columns_circuit.cpp fpga/dataflow.cpp
-  fpga/detection.cpp fpga/fpga_device.cpp fpga/simulated_card.cpp fpga/traced.cpp)
+  fpga/detection.cpp fpga/fpga_device.cpp fpga/simulated_card.cpp fpga/traced.cpp
+  optical/camera.cpp optical/filter_panel.cpp optical/modulators.cpp optical/optical_device.cpp)
 target_link_libraries(taskrun_devices
   PUBLIC taskrun_graphs taskrun_patterns PRIVATE TBB::tbb PkgConfig::HWLOC
   nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

@@ -9,6 +9,7 @@
 #include "devices/cpu/topology.hpp"
 #include "devices/cuda/cuda_device.hpp"
 #include "devices/fpga/fpga_device.hpp"
+#include "devices/optical/optical_device.hpp"
 #include "graphs/error.hpp"
 
 namespace taskrun {
@@ -23,6 +24,7 @@ std::vector<std::string> lower_case(std::vector<std::string> names) {
 
 bool is_gpu(const std::string& name) { return name.starts_with("cuda"); }
 bool is_fpga(const std::string& name) { return name.starts_with("fpga"); }
+bool is_optical(const std::string& name) { return name.starts_with("optical"); }
 
 }  // namespace
 
@@ -38,6 +40,7 @@ Platform detect_all(const DeviceChoice& choice) {
   platform.split_margin_seconds = 1e-3;
   if (names.empty() || std::any_of(names.begin(), names.end(), is_gpu)) detect_gpus(platform);
   if (choice.asks_for_fpga()) detect_fpgas(choice.card, platform);
+  if (std::any_of(names.begin(), names.end(), is_optical)) attach_optical_device(platform);
   return platform;
 }
 
@@ -82,9 +85,10 @@ void measure_free_memory(DeviceInfo& device) {
     device.memory_bytes = std::min(device.memory_bytes, usable_gpu_bytes(device));
 }
 
-std::unique_ptr<Device> open_device(const DeviceInfo& device) {
+std::unique_ptr<Device> open_device(const DeviceInfo& device, const DeviceInfo& cpu) {
   if (device.kind == DeviceKind::cuda) return open_gpu(device);
   if (device.kind == DeviceKind::fpga) return std::make_unique<FpgaDevice>(device);
+  if (device.kind == DeviceKind::optical) return std::make_unique<OpticalDevice>(device, cpu);
   return std::make_unique<CpuDevice>(device);
 }
 

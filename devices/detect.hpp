@@ -32,6 +32,7 @@ void choose_devices(const DeviceChoice& choice, Platform& platform);
 
 void measure_free_memory(DeviceInfo& device);
 
-std::unique_ptr<Device> open_device(const DeviceInfo& device);
+// An emulator works on the threads of `cpu`.
+std::unique_ptr<Device> open_device(const DeviceInfo& device, const DeviceInfo& cpu = {});
 
 }  // namespace taskrun

@@ -3,6 +3,26 @@
 #include <algorithm>
 
 namespace taskrun {
+namespace {
+
+class InTurn : public Replay {
+ public:
+  explicit InTurn(std::span<const BoundTask> tasks) : tasks_(tasks.begin(), tasks.end()) {}
+
+  void run(std::int64_t times, Stream) override {
+    for (; times > 0; --times)
+      for (const BoundTask& task : tasks_) task.kernel->run(task.data.data(), task.blocks, nullptr);
+  }
+
+ private:
+  std::vector<BoundTask> tasks_;
+};
+
+}  // namespace
+
+std::unique_ptr<Replay> replay_in_turn(std::span<const BoundTask> tasks) {
+  return std::make_unique<InTurn>(tasks);
+}
 
 Memory Device::shared_zeros(std::int64_t bytes) {
   return shared(std::to_string(bytes) + " zeros", [&] {

@@ -35,6 +35,9 @@ class Replay {
   virtual void run(std::int64_t times, Stream stream) = 0;
 };
 
+// For a device whose kernels return when they are done.
+std::unique_ptr<Replay> replay_in_turn(std::span<const BoundTask> tasks);
+
 // Times work that is put into a GPU's stream.
 class StreamTimer {
  public:

@@ -19,7 +19,8 @@ struct KernelSetup {
   std::span<const BlockLayout> layouts;  // in the order of the ports
   Device& device;
   std::string_view variant{};
-  bool is_chained = false;  // its chain wants some of its outputs in the cache
+  bool is_chained = false;   // its chain wants some of its outputs in the cache
+  double allowed_error = 0;  // for an inexact kernel that knows its own
 };
 
 class Kernel {
@@ -30,6 +31,9 @@ class Kernel {
   // and what the ports' reach adds, exist behind it. It is null for an optional port whose buffer
   // is absent. A CPU runs several ranges at once.
   virtual void run(void* const* data, BlockRange blocks, Stream stream) const = 0;
+
+  // The largest so far, if it is an emulation that compares itself with the exact result.
+  [[nodiscard]] virtual std::optional<double> measured_error() const { return std::nullopt; }
 };
 
 // Calls `use` with a number of that precision.

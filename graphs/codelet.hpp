@@ -117,6 +117,10 @@ struct Implementation {
   double cost_factor = 1;  // on the first estimate
   // On an FPGA, in the place of `prepare`.
   std::function<Circuit(const CircuitCall&)> circuit{};
+  // On an optical coprocessor, in the place of `error` and of the estimate.
+  std::function<OpticalWork(const Call&, const Optics&)> assess{};
+
+  [[nodiscard]] bool is_exact() const { return error == 0 && !assess; }
 };
 
 // A reduction runs as two tasks, so that its sums do not depend on tiles or threads: `partial`
@@ -154,6 +158,10 @@ struct Codelet {
 
   [[nodiscard]] const Port& port(size_t binding) const {
     return ports[std::min(binding, ports.size() - 1)];
+  }
+  [[nodiscard]] bool is_exact() const {
+    return std::all_of(implementations.begin(), implementations.end(),
+                       std::mem_fn(&Implementation::is_exact));
   }
   [[nodiscard]] const Implementation* implementation(DeviceKind kind) const {
     for (const Implementation& candidate : implementations)

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "graphs/optics.hpp"
+
 namespace taskrun {
 
 enum class Precision { float32, float64 };
@@ -18,13 +20,14 @@ constexpr std::string_view name_of(Precision precision) {
   return precision == Precision::float64 ? "double" : "single";
 }
 
-enum class DeviceKind { cpu, cuda, fpga };
+enum class DeviceKind { cpu, cuda, fpga, optical };
 
 constexpr std::string_view name_of(DeviceKind kind) {
-  return std::array{"cpu", "cuda", "fpga"}[static_cast<size_t>(kind)];
+  return std::array{"cpu", "cuda", "fpga", "optical"}[static_cast<size_t>(kind)];
 }
 
-constexpr std::array device_kinds{DeviceKind::cpu, DeviceKind::cuda, DeviceKind::fpga};
+constexpr std::array device_kinds{DeviceKind::cpu, DeviceKind::cuda, DeviceKind::fpga,
+                                  DeviceKind::optical};
 
 inline std::vector<std::string> kind_names() {
   std::vector<std::string> names;
@@ -119,6 +122,7 @@ struct DeviceInfo {
 
   Fabric fabric{};
   CardAccess access{};
+  Optics optics{};
 
   // Whether a task's `device` field, a kind or a name, allows this device.
   [[nodiscard]] bool matches(std::string_view pin) const {

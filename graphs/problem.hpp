@@ -24,6 +24,11 @@ struct Task {
   Cost cost{};
   double gpu_table_bytes = 0;
   std::shared_ptr<const Circuit> circuit{};  // once the problem has added them
+  std::vector<OpticalOption> optical{};      // once an assessor has added them
+  int first_stage = -1;                      // of those that it replaces
+  // Its share of the tolerance: as the planner may state it, and as a run may measure it.
+  double most_error = std::numeric_limits<double>::infinity();
+  double allowed_error = 0;
 };
 
 struct Loop {

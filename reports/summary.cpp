@@ -4,6 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "scheduler/explain.hpp"
+
 namespace taskrun {
 namespace {
 
@@ -67,6 +69,36 @@ Json stage_json(const FpgaStage& stage) {
           {"seconds_source", "modelled"}};
 }
 
+constexpr const char* optical_assumptions =
+    "the optical device's powers, link, panel size, camera and recovery of signs";
+
+std::string optical_text(const PlannedJob& job, const OpticalAccount& account) {
+  return fmt::format(
+      "{} on {} ({}): {:.0f} frames{}, and {:.0f} to calibrate; error {} stated{}",
+      task_title(job.problem, account.task), job.platform.devices[account.device].name,
+      account.processor, account.frames,
+      account.tiles > 1 ? fmt::format(" of {} tiles, which leave {:.0f}% of the optical advantage",
+                                      account.tiles, 100 * account.advantage)
+                        : "",
+      account.calibration_frames, account.stated_error,
+      account.measured_error ? fmt::format(", {:.2g} measured", *account.measured_error) : "");
+}
+
+Json optical_json(const PlannedJob& job, const OpticalAccount& account) {
+  Json json{{"task", task_title(job.problem, account.task)},
+            {"device", job.platform.devices[account.device].name},
+            {"processor", account.processor},
+            {"frames", std::round(account.frames)},
+            {"calibration_frames", std::round(account.calibration_frames)},
+            {"filter_bytes", std::round(account.filter_bytes)},
+            {"tiles", account.tiles},
+            {"advantage", account.advantage},
+            {"stated_error", account.stated_error},
+            {"assumed", optical_assumptions}};
+  if (account.measured_error) json["measured_error"] = *account.measured_error;
+  return json;
+}
+
 std::string comparison_table(const std::vector<Comparison>& comparisons) {
   std::string text =
       fmt::format("{:<20}{:>18}{:>11}\n", "output", "relative L1 error", "tolerance");
@@ -120,8 +152,10 @@ Rows summary_rows(const Summary& summary) {
   else
     row("time",
         fmt::format("{} ({}set-up {}, whole process {})", seconds_text(report.seconds),
-                    report.is_modelled ? "modelled; " : "", seconds_text(summary.setup_seconds),
-                    seconds_text(summary.process_seconds)));
+                    report.is_modelled ? fmt::format("modelled; emulated in {}, ",
+                                                     seconds_text(report.emulation_seconds))
+                                       : "",
+                    seconds_text(summary.setup_seconds), seconds_text(summary.process_seconds)));
   row("energy", energy_text(report));
   if (const Prediction& predicted = summary.job.plan.predicted; report.is_simulated)
     row("in all", fmt::format("{}, and at most {:.0f} W", joules_text(predicted.joules),
@@ -138,6 +172,13 @@ Rows summary_rows(const Summary& summary) {
   for (const FpgaStage& stage :
        std::span(report.fpga_stages).first(std::min(most_stages_shown, report.fpga_stages.size())))
     row(fmt::format("stage {}", stage.stage + 1), stage_text(stage));
+  for (const OpticalAccount& account :
+       std::span(report.optical).first(std::min(most_stages_shown, report.optical.size())))
+    row("optical", optical_text(summary.job, account));
+  if (!report.optical.empty()) row("assumed", optical_assumptions);
+  if (summary.job.stated_error > 0)
+    row("error",
+        fmt::format("{:.3g} at most, as stated along all paths", summary.job.stated_error));
   if (const double columns = columns_done(problem); columns > 0)
     row("speed", fmt::format("{:.0f} columns/s{}", columns / report.seconds,
                              report.is_modelled && !report.is_simulated ? " (modelled)" : ""));
@@ -183,6 +224,10 @@ std::string summary_json(const Summary& summary) {
   }
   for (const FpgaStage& stage : report.fpga_stages)
     json["fpga_stages"].push_back(stage_json(stage));
+  for (const OpticalAccount& account : report.optical)
+    json["optical"].push_back(optical_json(summary.job, account));
+  if (report.emulation_seconds > 0) json["emulation_seconds"] = report.emulation_seconds;
+  json["stated_error"] = summary.job.stated_error;
   json["energy"] = energy_json(report);
   for (const Transfer& moved : report.transfers)
     json["transfers"].push_back(

@@ -181,9 +181,11 @@ Report Execution::report() const {
   Report report = recorder_.report();
   report.transfers = transfers_;
   report.energy = energy_;
-  if (!plan().designs.empty())
+  if (!plan().designs.empty() || report.has_emulated_device())
     report.take_from_model(predicted_report(problem(), workspace_.platform, plan()),
                            problem().counts_are_exact() ? 1 : tasks_done_ / all_tasks_);
+  for (OpticalAccount& account : report.optical)
+    account.measured_error = workspace_.measured_error(account.task, account.device);
   return report;
 }
 

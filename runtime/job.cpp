@@ -17,6 +17,8 @@ namespace {
 
 // This machine's devices, with the figures that a platform file gives those of the same names.
 void describe_by(const Platform& described, Platform& present) {
+  for (const DeviceInfo& device : described.devices)  // an emulator is wherever it is described
+    if (device.kind == DeviceKind::optical) present.attach(device, described.links[device.link]);
   const std::vector<std::string> names = names_of(present.devices);
   std::vector<bool> is_described(names.size());
   present.name = described.name;
@@ -100,7 +102,7 @@ std::vector<std::unique_ptr<Device>> open_devices(const PlannedJob& job) {
   std::vector<std::unique_ptr<Device>> devices(job.platform.devices.size());
   for (int index = 0; index < std::ssize(devices); ++index)
     if (index == 0 || job.plan.needs_device(index))
-      devices[index] = open_device(job.platform.devices[index]);
+      devices[index] = open_device(job.platform.devices[index], job.platform.devices.front());
   return devices;
 }
 

@@ -43,7 +43,7 @@ void add_setting_options(CLI::App& app, GraphOptions& options) {
   add_device_options(app, options.job.devices);
   add_platform_option(app, options.job.platform, "this machine");
   app.add_option("--tolerance", options.job.planning.tolerance,
-                 "the relative error allowed of an implementation")
+                 "the relative error that inexact implementations may add up to")
       ->check(finite_from_zero(true))
       ->type_name("ERROR")
       ->group(planning_group);
@@ -143,7 +143,7 @@ void add_plugin_option(CLI::App& app) {
 
 void add_device_options(CLI::App& app, DeviceChoice& choice) {
   as_list(app.add_option("--devices", choice.names,
-                         "cpu, cuda, fpga, or single devices; default: all CPUs and GPUs"),
+                         "cpu, cuda, fpga, optical, or single devices; default: all CPUs and GPUs"),
           "LIST");
   app.add_option("--threads", choice.threads, "at most this many CPU threads")
       ->check(CLI::Range(1, 1 << 20).description(""))

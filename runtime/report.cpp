@@ -32,9 +32,11 @@ void Report::take_from_model(Report predicted, double done) {
     fpga_stages.push_back({stage.stage, stage.device, stage.kernels, done * stage.dma_seconds, {}});
     fpga_stages.back().work.add(stage.work, done);
   }
-  is_modelled = std::any_of(devices.begin(), devices.end(),
-                            [](const DeviceReport& used) { return used.device.emulated; });
+  is_modelled = has_emulated_device();
   if (!is_modelled) return;
+  optical = std::move(predicted.optical);
+  for (OpticalAccount& account : optical) account.frames *= done;
+  emulation_seconds = seconds;
   seconds = done * predicted.seconds;
   energy = std::move(predicted.energy);
   for (Energy& part : energy) part.joules *= done;
@@ -56,6 +58,7 @@ Report predicted_report(const Problem& problem, const Platform& platform, const 
                 .is_modelled = true};
   const Prediction predicted = simulate(problem, platform, plan, &report.events);
   report.seconds = predicted.seconds;
+  report.optical = optical_accounts(problem, platform, plan);
   for (const auto& [key, totals] : predicted.fpga_stages)
     report.fpga_stages.push_back(
         account_of(problem, platform, plan, key.first, key.second, totals));

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/optical_account.hpp"
 #include "scheduler/fpga/pipeline_model.hpp"
 #include "scheduler/simulator.hpp"
 
@@ -48,11 +49,19 @@ struct Report {
   std::vector<Transfer> transfers;
   std::vector<Event> events{};  // the first ones, if the run is very long
   std::vector<FpgaStage> fpga_stages{};
+  std::vector<OpticalAccount> optical{};
+  double emulation_seconds =
+      0;                      // what the run really took, if an emulated device makes it modelled
   bool is_simulated = false;  // nothing ran
   bool is_modelled = false;   // nothing ran, or an emulated device did
 
   [[nodiscard]] std::string_view seconds_source() const {
     return is_modelled ? "modelled" : "measured";
+  }
+
+  [[nodiscard]] bool has_emulated_device() const {
+    return std::any_of(devices.begin(), devices.end(),
+                       [](const DeviceReport& used) { return used.device.emulated; });
   }
 
   // The FPGAs' stages; and if a device was emulated, all times and energies. `done` is the part of

@@ -210,10 +210,17 @@ void Workspace::prepare(int unit, int device) {
                           layouts,
                           engine.device(device),
                           implementation.variant,
-                          feeding_tasks_.contains(unit)};
+                          feeding_tasks_.contains(unit),
+                          wanted.allowed_error};
   kernels[unit] = wanted.codelet->is_users
                       ? std::make_unique<UsersKernel>(wanted, implementation, setup)
                       : implementation.prepare(setup);
+}
+
+std::optional<double> Workspace::measured_error(int task, int device) const {
+  const std::vector<std::unique_ptr<Kernel>>& kernels = kernels_[device];
+  return task < std::ssize(kernels) && kernels[task] ? kernels[task]->measured_error()
+                                                     : std::nullopt;
 }
 
 const ChainKernel* Workspace::chain_kernel(int unit, int device) const {

@@ -53,6 +53,7 @@ class Workspace {
   }
   // Prepares the unit's kernel on that device, unless it is there already.
   void prepare(int unit, int device);
+  [[nodiscard]] std::optional<double> measured_error(int task, int device) const;
   // These three are for a unit that is prepared.
   [[nodiscard]] const Task& task_of(int unit, int device) const;
   [[nodiscard]] double tasks_in(int unit, int device) const;

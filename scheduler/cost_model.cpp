@@ -5,6 +5,7 @@
 
 #include "graphs/blocks.hpp"
 #include "scheduler/fpga/pipeline_model.hpp"
+#include "scheduler/optical_model.hpp"
 
 namespace taskrun {
 namespace {
@@ -84,6 +85,11 @@ const Curve* nearest_curve(const Task& task, std::string_view variant, const Dev
   return nearest;
 }
 
+bool is_open_to(const Task& task, const DeviceInfo& device) {
+  return device.takes_tasks && device.matches(task.device) &&
+         !(device.own_memory && device.memory_bytes == 0);
+}
+
 double cost_factor(const Task& task, int variant) {
   return variant == described_variant ? 1 : task.codelet->implementations[variant].cost_factor;
 }
@@ -101,19 +107,38 @@ std::string_view variant_name(const Task& task, int variant) {
   return task.codelet->implementations[variant].variant;
 }
 
+std::string place_name(const Task& task, int variant, const DeviceInfo& device) {
+  const std::string name(variant_name(task, variant));
+  return name.empty() ? device.name : device.name + " (" + name + ")";
+}
+
+double error_of(const Task& task, int variant, const DeviceInfo& device) {
+  if (variant == described_variant) return 0;
+  const OpticalOption* const option = optical_option(task, variant, device);
+  return option != nullptr ? option->error : task.codelet->implementations[variant].error;
+}
+
+double allowed_error(const Task& task, std::optional<double> tolerance) {
+  const double allowed = tolerance.value_or(task.tolerance);
+  return task.tolerance > 0 ? std::min(allowed, task.tolerance) : allowed;
+}
+
+bool is_possible(const Task& task, int variant, const DeviceInfo& device) {
+  const Implementation& implementation = task.codelet->implementations[variant];
+  if (implementation.kind != device.kind || !is_open_to(task, device)) return false;
+  if (device.kind == DeviceKind::fpga) return task.circuit && task.circuit->obstacle.empty();
+  const OpticalOption* const option = optical_option(task, variant, device);
+  return !implementation.assess || (option != nullptr && option->obstacle.empty());
+}
+
 bool can_run(const Task& task, int variant, const DeviceInfo& device, Precision precision,
              std::optional<double> tolerance) {
-  if (!device.takes_tasks || !device.matches(task.device)) return false;
-  if (device.own_memory && device.memory_bytes == 0) return false;
   if (variant == described_variant)
-    return default_variant(task, device) == variant &&
+    return is_open_to(task, device) && default_variant(task, device) == variant &&
            curve_for(task, variant, device, precision) != nullptr;
-  double allowed = tolerance.value_or(task.tolerance);
-  if (task.tolerance > 0) allowed = std::min(allowed, task.tolerance);
-  const Implementation& implementation = task.codelet->implementations[variant];
-  if (implementation.kind == DeviceKind::fpga && (!task.circuit || !task.circuit->obstacle.empty()))
-    return false;
-  return implementation.kind == device.kind && implementation.error <= allowed;
+  return is_possible(task, variant, device) &&
+         error_of(task, variant, device) <=
+             std::min(allowed_error(task, tolerance), task.most_error);
 }
 
 const Curve* curve_for(const Task& task, int variant, const DeviceInfo& device,
@@ -153,6 +178,8 @@ Estimate estimate(const Task& task, int variant, const DeviceInfo& device, const
       seconds *= cost_factor(task, variant) / cost_factor(task, default_variant(task, device));
   } else if (device.kind == DeviceKind::fpga) {
     return lone_work(*task.circuit, device, portion).estimate;
+  } else if (const OpticalOption* const option = optical_option(task, variant, device)) {
+    seconds = OpticalLaunch(*option, portion.share).seconds;
   } else {
     seconds = nominal_seconds(cost, device, portion.share) * cost_factor(task, variant);
   }

@@ -35,6 +35,15 @@ constexpr int described_variant = -1;
 int default_variant(const Task& task, const DeviceInfo& device);
 std::string_view variant_name(const Task& task, int variant);
 
+// Such as "cuda0 (variant)".
+std::string place_name(const Task& task, int variant, const DeviceInfo& device);
+
+double error_of(const Task& task, int variant, const DeviceInfo& device);
+// The smaller of the run's tolerance and the task's, if both are given.
+double allowed_error(const Task& task, std::optional<double> tolerance);
+
+// Whether the implementation could run there, with any tolerance.
+bool is_possible(const Task& task, int variant, const DeviceInfo& device);
 // Whether the pin, the kind of device and the tolerances allow it.
 bool can_run(const Task& task, int variant, const DeviceInfo& device, Precision precision,
              std::optional<double> tolerance);

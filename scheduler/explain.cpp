@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "scheduler/optical_model.hpp"
+
 namespace taskrun {
 namespace {
 
@@ -32,8 +34,7 @@ class Explainer {
   }
 
   [[nodiscard]] std::string place_name(int task, int device, int variant) const {
-    const std::string_view name = variant_name(problem_.tasks[task], variant);
-    return brief_.platform.devices[device].name + (name.empty() ? "" : fmt::format(" ({})", name));
+    return taskrun::place_name(problem_.tasks[task], variant, brief_.platform.devices[device]);
   }
 
   [[nodiscard]] int chosen_variant(int task, int device) const {
@@ -55,6 +56,9 @@ class Explainer {
 
   Explanation explain(int task) {
     Explanation result{task, chosen_text(task)};
+    const auto excluded = decision_.exclusions.find(task);
+    result.note = excluded != decision_.exclusions.end() ? excluded->second
+                                                         : optical_obstacle(problem_.tasks[task]);
     const Cost chosen = workload_ ? own_cost(task, nullptr) : cost_of(decision_.plan.predicted);
     std::optional<Cost> best;
     const auto consider = [&](const std::optional<Cost>& cost, const std::string& place) {

@@ -17,6 +17,7 @@ struct Explanation {
   int task;
   std::string chosen;  // such as "cpu0 40% + cuda0 60%"
   std::optional<RunnerUp> runner_up{};
+  std::string note{};  // why an inexact implementation was left out
 };
 
 struct Explanations {

@@ -16,22 +16,29 @@ bool agree(std::map<std::string_view, Value>& known, std::string_view name, Valu
 
 class Fuser {
  public:
-  Fuser(Problem& problem, const Codelet& fused)
-      : problem_(problem), fused_(fused), uses_(problem.buffers.size()) {
+  Fuser(Problem& problem, const Codelet& fused, const std::function<bool(int)>& is_chosen)
+      : problem_(problem),
+        fused_(fused),
+        is_chosen_(is_chosen),
+        uses_(problem.buffers.size()),
+        lasts_(problem.buffers.size()) {
+    find_lasting(problem.steps);
     problem.for_each_task(problem.steps, [&](int task, double) {
       for (const int buffer : problem.tasks[task].buffers) ++uses_[buffer];
     });
     for (const Loop& loop : problem.loops) {
-      if (loop.until >= 0) ++uses_[loop.until];
+      find_lasting(loop.steps);
+      if (loop.until >= 0) keep(loop.until);
       for (const std::vector<int>& rotation : loop.rotations)
-        for (const int buffer : rotation) ++uses_[buffer];
+        for (const int buffer : rotation) keep(buffer);
     }
   }
 
   void rewrite(std::vector<Step>& steps) {
     std::vector<Step> result;
     for (std::span<const Step> rest = steps; !rest.empty();) {
-      std::optional<Task> task = starts_with_run(rest) ? join(rest) : std::nullopt;
+      std::optional<Task> task =
+          starts_with_run(rest) && is_chosen_(rest.front().index) ? join(rest) : std::nullopt;
       result.push_back(task ? problem_.add_task(std::move(*task)) : rest.front());
       rest = rest.subspan(task ? fused_.replaces.size() : 1);
     }
@@ -39,6 +46,30 @@ class Fuser {
   }
 
  private:
+  void keep(int buffer) {
+    ++uses_[buffer];
+    lasts_[buffer] = true;
+  }
+
+  [[nodiscard]] bool accesses(Step step, int buffer, Access access) const {
+    if (step.is_loop()) return false;
+    const Task& task = problem_.tasks[step.index];
+    for (size_t port = 0; port < task.buffers.size(); ++port)
+      if (task.buffers[port] == buffer && task.codelet->port(port).access == access) return true;
+    return false;
+  }
+
+  void find_lasting(std::span<const Step> steps) {
+    for (size_t index = 0; index < steps.size(); ++index) {
+      if (steps[index].is_loop()) continue;
+      for (const int buffer : problem_.tasks[steps[index].index].buffers)
+        if (accesses(steps[index], buffer, Access::read_write) ||
+            (accesses(steps[index], buffer, Access::read) &&
+             (index == 0 || !accesses(steps[index - 1], buffer, Access::write))))
+          lasts_[buffer] = true;
+    }
+  }
+
   [[nodiscard]] bool starts_with_run(std::span<const Step> steps) const {
     return steps.size() >= fused_.replaces.size() &&
            std::equal(fused_.replaces.begin(), fused_.replaces.end(), steps.begin(),
@@ -50,6 +81,7 @@ class Fuser {
   [[nodiscard]] std::optional<Task> join(std::span<const Step> steps) const {
     const Task& first = problem_.tasks[steps.front().index];
     Task joined{&fused_, {}, {}, first.device, first.tolerance, first.place};
+    joined.first_stage = steps.front().index;
     std::map<std::string_view, int> buffers;
     std::map<std::string_view, double> arguments;
     std::map<int, int> uses_here;
@@ -76,7 +108,10 @@ class Fuser {
       joined.buffers.push_back(buffers.extract(port.name).mapped());
     for (const auto& dropped : buffers) {
       const Buffer& buffer = problem_.buffers[dropped.second];
-      if (buffer.is_output || uses_[dropped.second] != uses_here[dropped.second])
+      const bool only_passes =
+          !lasts_[dropped.second] && !accesses(steps.front(), dropped.second, Access::read) &&
+          !accesses(steps[fused_.replaces.size() - 1], dropped.second, Access::write);
+      if (buffer.is_output || (uses_[dropped.second] != uses_here[dropped.second] && !only_passes))
         return std::nullopt;
     }
     for (const Parameter& parameter : fused_.parameters)
@@ -86,25 +121,40 @@ class Fuser {
 
   Problem& problem_;
   const Codelet& fused_;
+  const std::function<bool(int)>& is_chosen_;
   std::vector<int> uses_;
+  std::vector<bool> lasts_;  // some step reads what the one just before it did not write
 };
 
-}  // namespace
-
-std::optional<Problem> fused_form(const Problem& problem, const Catalog& catalog) {
+std::optional<Problem> fuse(const Problem& problem, const Catalog& catalog, bool exactly,
+                            const std::function<bool(int)>& is_chosen) {
   std::optional<Problem> fused;
   for (const auto& entry : catalog) {
     const std::vector<std::string>& run = entry.second.replaces;
     const auto starts_run = [&](const Task& task) { return task.codelet->name == run.front(); };
-    if (run.empty() || std::none_of(problem.tasks.begin(), problem.tasks.end(), starts_run))
+    const std::vector<Implementation>& all = entry.second.implementations;
+    if (run.empty() ||
+        std::any_of(all.begin(), all.end(), std::mem_fn(&Implementation::is_exact)) != exactly ||
+        std::none_of(problem.tasks.begin(), problem.tasks.end(), starts_run))
       continue;
     if (!fused) fused = problem;
-    Fuser fuser(*fused, entry.second);
+    Fuser fuser(*fused, entry.second, is_chosen);
     fuser.rewrite(fused->steps);
     for (Loop& loop : fused->loops) fuser.rewrite(loop.steps);
   }
   if (fused && fused->tasks.size() == problem.tasks.size()) return std::nullopt;
   return fused;
+}
+
+}  // namespace
+
+std::optional<Problem> fused_form(const Problem& problem, const Catalog& catalog) {
+  return fuse(problem, catalog, true, [](int) { return true; });
+}
+
+std::optional<Problem> inexactly_fused(const Problem& problem, const Catalog& catalog,
+                                       const std::function<bool(int)>& is_chosen) {
+  return fuse(problem, catalog, false, is_chosen);
 }
 
 }  // namespace taskrun

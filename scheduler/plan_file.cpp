@@ -4,6 +4,7 @@
 
 #include "scheduler/fingerprint.hpp"
 #include "scheduler/fusion.hpp"
+#include "scheduler/optical_model.hpp"
 #include "taskrun/plan.pb.h"
 
 namespace taskrun {
@@ -61,10 +62,16 @@ class Reader {
     if (message_.precision() != name_of(problem.precision))
       fail(message_, "the plan is for {} precision, not {}", message_.precision(),
            name_of(problem.precision));
+    const std::vector<int> sites(message_.inexact_sites().begin(), message_.inexact_sites().end());
+    const auto is_site = [&](int task) { return std::count(sites.begin(), sites.end(), task) > 0; };
+    if (std::optional<Problem> inexact =
+            sites.empty() ? std::nullopt : inexactly_fused(problem, catalog, is_site))
+      problem = std::move(*inexact);
     if (std::optional<Problem> fused =
             message_.fused() ? fused_form(problem, catalog) : std::nullopt)
       problem = std::move(*fused);
     problem.add_circuits(platform_);
+    OpticalAssessor(platform_).add_options(problem);
     if (message_.fingerprint() != fingerprint_of(problem) ||
         message_.dimensions_size() != std::ssize(problem.dimensions))
       fail(message_, "the plan is for another graph: the tasks or loops of {} differ",
@@ -82,9 +89,18 @@ class Reader {
       read_dimension(message_.dimensions(index), problem.dimensions[index]);
     read_tasks(problem);
     check_order(problem, problem.steps);
+    const double error = settle_errors(problem, platform_, placement_, goal_.tolerance);
     auto [plan, working] = realise(problem, platform_, std::move(placement_));
-    return {std::move(problem), std::move(working), std::move(plan), goal_,
-            message_.policy(),  message_.fused()};
+    return {std::move(problem),
+            std::move(working),
+            std::move(plan),
+            goal_,
+            message_.policy(),
+            message_.fused(),
+            {},
+            sites,
+            {},
+            error};
   }
 
  private:
@@ -195,10 +211,13 @@ class Reader {
       const DeviceInfo& info = platform_.devices[devices.back()];
       if (task.codelet->records && devices.back() == 0) continue;
       if (!info.takes_tasks) fail(message, "the plan uses {}, which this run may not", name);
+      const int variant = placement_.variant(problem, index, devices.back(), info);
       if (task.codelet->records ||
-          !can_run(task, placement_.variant(problem, index, devices.back(), info), info,
-                   problem.precision, goal_.tolerance))
-        fail(message, "{} may not run this task", name);
+          !can_run(task, variant, info, problem.precision, goal_.tolerance))
+        fail(message, "{} may not run this task{}", name,
+             error_of(task, variant, info) > 0
+                 ? fmt::format(", since its error is {}", error_of(task, variant, info))
+                 : "");
     }
     const int tiles = placement_.tiling(task.dimension).tiles();
     if (devices.size() != 1 && std::ssize(devices) != tiles)
@@ -254,6 +273,8 @@ std::string plan_text(const Decision& decision, FileFormat format) {
   message.set_precision(std::string(name_of(problem.precision)));
   message.set_fingerprint(fingerprint_of(problem));
   message.set_fused(decision.is_fused);
+  message.mutable_inexact_sites()->Add(decision.inexact_sites.begin(),
+                                       decision.inexact_sites.end());
   message.set_resident(placement.resident);
   message.set_manner(static_cast<schema::Plan::Manner>(placement.manner));
   message.set_policy(decision.policy);

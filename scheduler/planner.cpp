@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
+#include <deque>
 #include <set>
 
 #include "scheduler/arrange.hpp"
 #include "scheduler/audit.hpp"
 #include "scheduler/fusion.hpp"
+#include "scheduler/inexact_form.hpp"
 #include "scheduler/policies/list_scheduling.hpp"
 #include "scheduler/power.hpp"
 #include "scheduler/team_search.hpp"
@@ -19,18 +20,16 @@ constexpr size_t most_tiled_nodes = 512;
 // With tasks this much shorter than a segment's overhead, no DAG of segments can win.
 constexpr double least_task_share_of_overhead = 0.1;
 
-[[noreturn]] void refuse_task(const Task& task, const Brief& brief) {
+[[noreturn]] void refuse_task(const Task& task, const Brief& brief, const Catalog& catalog) {
   std::vector<std::string> offered;
   bool pin_found = false;
-  double least_error = INFINITY;
+  bool is_all_optical = true;
   for (const DeviceInfo& device : brief.platform.devices) {
     if (!device.takes_tasks) continue;
     offered.push_back(device.name);
     if (!device.matches(task.device)) continue;
     pin_found = true;
-    for (const Implementation& implementation : task.codelet->implementations)
-      if (implementation.kind == device.kind)
-        least_error = std::min(least_error, implementation.error);
+    is_all_optical &= device.kind == DeviceKind::optical;
   }
   if (offered.empty())
     throw InputError("none of the chosen devices of {} takes tasks", brief.platform.title());
@@ -41,9 +40,11 @@ constexpr double least_task_share_of_overhead = 0.1;
   if (task.circuit && !task.circuit->obstacle.empty())
     refuse(task.place, "{} cannot be a kernel for {}: {}", task.codelet->name, where,
            task.circuit->obstacle);
-  if (std::isfinite(least_error))
-    refuse(task.place, "{} on {} needs a tolerance of at least {}", task.codelet->name, where,
-           least_error);
+  if (const std::string obstacle = optical_obstacle(task); !obstacle.empty())
+    refuse(task.place, "{}", obstacle);
+  if (is_all_optical)
+    refuse(task.place, "{} has no optical form, since {}; add cpu to --devices", task.codelet->name,
+           why_not_optical(*task.codelet, catalog));
   refuse(task.place, "{} has no implementation for {}{}", task.codelet->name, where,
          brief.platform.name.empty()
              ? ""
@@ -90,8 +91,10 @@ std::vector<Schedule> listed_on(int device, const Workload& workload, const Goal
 
 class Planner {
  public:
-  Planner(const Platform& platform, const PlanningOptions& options, const Goal& goal)
-      : platform_(platform),
+  Planner(const Platform& platform, const PlanningOptions& options, const Goal& goal,
+          const Catalog& catalog)
+      : catalog_(catalog),
+        platform_(platform),
         options_(options),
         policy_(*options.policy),
         goal_(goal),
@@ -144,7 +147,7 @@ class Planner {
       const Task& task = problem.tasks[entry.first];
       int device = 0;
       while (device < unlimited.devices() && !unlimited.allows(task, device)) ++device;
-      if (device == unlimited.devices()) refuse_task(task, unlimited);
+      if (device == unlimited.devices()) refuse_task(task, unlimited, catalog_);
     }
     for (const Roster& roster : rosters_for(unlimited, usage)) {
       const Brief brief{problem, platform_, goal, options_, roster};
@@ -264,6 +267,7 @@ class Planner {
     if (!known || goal_.prefers(predicted, *known)) known = predicted;
   }
 
+  const Catalog& catalog_;
   const Platform& platform_;
   const PlanningOptions& options_;
   const Policy& policy_;
@@ -293,18 +297,47 @@ Goal PlanningOptions::goal() const {
 
 Decision decide(Problem problem, const Catalog& catalog, const Platform& platform,
                 const PlanningOptions& options) {
-  if (options.policy->manner == Manner::dynamic && platform.offers(DeviceKind::fpga))
-    throw InputError("--policy {}: StarPU's own policies know no FPGA; leave it out of --devices",
-                     options.policy->name);
-  Planner planner(platform, options, options.goal());
-  std::optional<Problem> fused = options.fuse ? fused_form(problem, catalog) : std::nullopt;
-  if (fused) fused->add_circuits(platform);
-  bool is_fused = fused && planner.consider(*fused);
-  if (!is_fused || has_measured_stages(problem, *fused, platform)) {
-    problem.add_circuits(platform);
-    is_fused = !planner.consider(problem) && is_fused;
-  }
-  Decision decision = std::move(planner).finish(std::move(is_fused ? *fused : problem), is_fused);
+  for (const DeviceKind kind : {DeviceKind::fpga, DeviceKind::optical})
+    if (options.policy->manner == Manner::dynamic && platform.offers(kind))
+      throw InputError("--policy {}: StarPU's own policies know no {}; leave it out of --devices",
+                       options.policy->name, kind == DeviceKind::fpga ? "FPGA" : "optical device");
+  const Goal goal = options.goal();
+  Planner planner(platform, options, goal, catalog);
+  OpticalAssessor assessor(platform);
+  InexactForm inexact =
+      options.fuse ? inexact_form(problem, catalog, platform, goal, assessor) : InexactForm();
+
+  struct Form {
+    Problem problem;
+    bool is_fused, is_inexact;
+    Exclusions exclusions{};
+  };
+  std::deque<Form> forms;
+  Form* best = nullptr;
+  const auto consider = [&](Form given) {
+    Form& form = forms.emplace_back(std::move(given));
+    form.problem.add_circuits(platform);
+    assessor.add_options(form.problem);
+    form.exclusions = share_tolerance(form.problem, catalog, platform, goal);
+    if (planner.consider(form.problem)) best = &form;
+    return best == &form;
+  };
+  const auto consider_both = [&](Problem staged, bool is_inexact) {
+    std::optional<Problem> fused = options.fuse ? fused_form(staged, catalog) : std::nullopt;
+    if (!fused || !consider({std::move(*fused), true, is_inexact}) ||
+        has_measured_stages(staged, best->problem, platform))
+      consider({std::move(staged), false, is_inexact});
+  };
+  if (inexact.problem) consider_both(std::move(*inexact.problem), true);
+  if (!inexact.is_forced) consider_both(std::move(problem), false);
+
+  Form& chosen = best != nullptr ? *best : forms.back();
+  Decision decision = std::move(planner).finish(std::move(chosen.problem), chosen.is_fused);
+  if (chosen.is_inexact) decision.inexact_sites = std::move(inexact.sites);
+  decision.exclusions = std::move(chosen.exclusions);
+  decision.exclusions.merge(inexact.exclusions);
+  decision.stated_error =
+      settle_errors(decision.problem, decision.platform, decision.plan.placement, goal.tolerance);
   audit(decision.problem, decision.platform, decision.plan, decision.goal);
   return decision;
 }

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "scheduler/accuracy.hpp"
 #include "scheduler/plan.hpp"
 #include "scheduler/policy.hpp"
 
@@ -30,6 +31,9 @@ struct Decision {
   std::string policy{};
   bool is_fused = false;
   std::vector<std::optional<Prediction>> alone{};  // by device: the best plan tried with it alone
+  std::vector<int> inexact_sites{};  // the first task of each run that an inexact variant replaces
+  Exclusions exclusions{};
+  double stated_error = 0;  // the most that adds up along a path
 };
 
 // Throws InputError if a task has no device, the data fit nowhere, or the deadline or the cap

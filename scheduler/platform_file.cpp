@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "graphs/blocks.hpp"
+#include "scheduler/optics_file.hpp"
 #include "taskrun/platform.pb.h"
 
 namespace taskrun {
@@ -113,6 +114,7 @@ class Reader {
     DeviceInfo device{.name = message.name(),
                       .kind = *kind,
                       .model = message.model().empty() ? "unnamed" : message.model(),
+                      .emulated = *kind == DeviceKind::optical,
                       .takes_tasks = !message.takes_no_tasks(),
                       .threads = static_cast<int>(std::max(message.threads(), 1U)),
                       .spare_cores = static_cast<int>(message.spare_cores()),
@@ -135,6 +137,10 @@ class Reader {
     if (message.has_fabric() && *kind != DeviceKind::fpga)
       fail(message, "only an FPGA has a fabric");
     if (message.has_fabric()) device.fabric = read_fabric(message.fabric());
+    if (*kind == DeviceKind::optical)
+      device.optics = read_optics(file_, message.optics());
+    else if (message.has_optics())
+      fail(message, "only an optical device has optics");
     for (const schema::Curve& curve : message.curves())
       device.curves.push_back(read_curve(curve, *kind));
     add_curves_of_stages(device.curves);
@@ -299,6 +305,7 @@ void write_device(const DeviceInfo& device, schema::Device& message) {
   message.set_driver_watts(device.driver_watts);
   message.set_takes_no_tasks(!device.takes_tasks);
   if (device.kind == DeviceKind::fpga) write_fabric(device.fabric, *message.mutable_fabric());
+  if (device.kind == DeviceKind::optical) write_optics(device.optics, *message.mutable_optics());
   for (const Curve& curve : device.curves) write_curve(curve, *message.add_curves());
   for (const Refinement& refined : device.refinements) {
     schema::Refinement& added = *message.add_refinements();

@@ -3,11 +3,12 @@
 
 #include <numbers>
 
+#include "codelets/optical/fourier_stage.hpp"
+#include "codelets/spectral/area_transform.hpp"
 #include "codelets/spectral/circuits.hpp"
 #include "codelets/spectral/declarations.hpp"
 #include "codelets/spectral/ellipse.hpp"
 #include "codelets/spectral/extension.hpp"
-#include "codelets/spectral/lines.hpp"
 #include "devices/patterns/rows.hpp"
 #include "graphs/spectra.hpp"
 
@@ -22,87 +23,34 @@ struct Area {
   int nx, ny;
 };
 
-struct Truncated : Area {
-  explicit Truncated(const Call& call)
-      : Area(call),
-        mmax(static_cast<int>(call.arguments[2])),
-        starts(ellipse_starts(mmax, static_cast<int>(call.arguments[3]))) {}
-
-  // Between the two passes, each wavenumber in x has a complex column of an even length.
-  [[nodiscard]] int column_reals() const { return (ny + 1) / 2 * 4; }
-  [[nodiscard]] std::int64_t halfway_reals() const {
-    return std::int64_t{mmax + 1} * column_reals();
-  }
-
-  [[nodiscard]] Lines rows() const {
-    Lines lines{{}, std::int64_t{nx} * ny, halfway_reals()};
-    for (int y = 0; y < ny; y += 2)
-      lines.pairs.push_back({nx, y * nx, std::min(y + 1, ny - 1) * nx, 2 * y, column_reals(), mmax,
-                             mmax, y + 1 == ny});
-    return lines;
-  }
-
-  [[nodiscard]] Lines columns() const {
-    Lines lines{{}, halfway_reals(), starts.back(), true};
-    for (int m = 0; m <= mmax; ++m) {
-      const int nmax = (starts[m + 1] - starts[m]) / 4 - 1;
-      lines.pairs.push_back(
-          {ny, m * column_reals(), m * column_reals() + 1, starts[m], 4, nmax, nmax, m == 0});
-    }
-    return lines;
-  }
-
-  int mmax;
-  std::vector<int> starts;
-};
+AreaLines lines_of(const Call& call) {
+  const Area area(call);
+  return {area.nx, area.ny,
+          ellipse_starts(static_cast<int>(call.arguments[2]), static_cast<int>(call.arguments[3]))};
+}
 
 // The ports are the points, the coefficients and the scratch.
 template <class Real, Direction direction>
 class TransformKernel : public Kernel {
  public:
   explicit TransformKernel(const KernelSetup& setup)
-      : device_(setup.device),
-        area_(setup.call),
+      : layouts_(setup.layouts.begin(), setup.layouts.end()),
         bypass_cache_(
             direction == Direction::inverse &&
             outgrows_cache(setup, setup.layouts[0].rows * setup.layouts[0].points * sizeof(Real))),
-        rows_(line_transform<Real>(device_, area_.rows(), setup.layouts[0].points)),
-        columns_(line_transform<Real>(device_, area_.columns(), setup.layouts[0].points)) {}
+        transform_(setup.device, lines_of(setup.call), setup.layouts[0].points) {}
 
-  // With enough fields, each of a CPU's threads takes one through both passes in its cache.
   void run(void* const* data, BlockRange fields, Stream stream) const override {
-    Real* const scratch = first_field<Real>(data[2], fields, std::int64_t{2} * area_.nx * area_.ny);
-    const auto both_passes = [&](BlockRange some, Real* halfway, const auto& pass) {
-      const LineData<Real> along_x{
-          first_field<Real>(data[0], some, std::int64_t{area_.nx} * area_.ny), halfway, some.size(),
-          bypass_cache_};
-      const LineData<Real> along_y{halfway, first_field<Real>(data[1], some, area_.starts.back()),
-                                   some.size()};
-      if (direction == Direction::direct) pass(*rows_, along_x);
-      pass(*columns_, along_y);
-      if (direction == Direction::inverse) pass(*rows_, along_x);
+    const auto port = [&](int index) {
+      return first_field<Real>(data[index], fields, layouts_[index].rows);
     };
-    const int threads = device_.info().threads;
-    if (device_.info().kind != DeviceKind::cpu ||
-        (fields.size() % threads != 0 && fields.size() < 4 * std::int64_t{threads}))
-      return both_passes(fields, scratch, [&](const auto& lines, const auto& own) {
-        lines.run(direction, own, stream);
-      });
-    device_.share_out(1, fields.size(), [&](Device::Piece piece) {
-      const std::int64_t index = piece.index;
-      const int thread = piece.thread;
-      both_passes(
-          {fields.first + index, fields.first + index + 1},
-          scratch + thread * area_.halfway_reals(),
-          [&](const auto& lines, const auto& own) { lines.run_on_thread(thread, direction, own); });
-    });
+    transform_.run(direction, {port(0), port(1), fields.size(), bypass_cache_}, port(2), stream);
   }
 
  private:
-  Device& device_;
-  Truncated area_;
+  std::vector<BlockLayout> layouts_;
   bool bypass_cache_;
-  std::shared_ptr<LineTransform<Real>> rows_, columns_;
+  AreaTransform<Real> transform_;
 };
 
 template <class Real>
@@ -117,8 +65,8 @@ Extension extension_of(const Call& call) {
 }
 
 EllipseShape ellipse_of(const Call& call) {
-  const Truncated area(call);
-  return {area.mmax + 1, 2 * std::numbers::pi / (area.nx * call.arguments[4]),
+  const AreaLines area = lines_of(call);
+  return {area.mmax() + 1, 2 * std::numbers::pi / (area.nx * call.arguments[4]),
           2 * std::numbers::pi / (area.ny * call.arguments[5])};
 }
 
@@ -147,7 +95,7 @@ class EllipseKernel : public Kernel {
         run_(setup.device),
         ports_(static_cast<int>(setup.layouts.size())),
         shape_(ellipse_of(setup.call)),
-        starts_(tables_.add(Truncated(setup.call).starts)) {}
+        starts_(tables_.add(lines_of(setup.call).starts)) {}
 
   void run(void* const* data, BlockRange fields, Stream stream) const override {
     run_(shape_.template body<Body<Real>>(starts_, real_ports<Real>(data, ports_).data(), ports_),
@@ -175,12 +123,12 @@ std::string validate_ellipse(const Call& call, size_t port) {
       return fmt::format("the grid is too coarse for {} = {}: {} = {} holds up to {}",
                          axis == 0 ? "mmax" : "nmax", call.arguments[2 + axis],
                          axis == 0 ? "nx" : "ny", call.arguments[axis], most);
-  return require_size(call, port, Truncated(call).starts.back(), "coefficients",
+  return require_size(call, port, lines_of(call).starts.back(), "coefficients",
                       "ellipse(mmax, nmax)");
 }
 
 std::string validate_transform(const Call& call) {
-  const Truncated area(call);
+  const AreaLines area = lines_of(call);
   std::string fault = validate_ellipse(call, 1);
   if (fault.empty())
     fault = require_size(call, 0, std::int64_t{area.nx} * area.ny, "grid points", "nx * ny");
@@ -244,7 +192,7 @@ void add_transform(Catalog& catalog) {
        .fixed_sizes = {{"component", "", 2}},
        .cost =
            [](const Call& call, Cost& cost) {
-             const Truncated area(call);
+             const AreaLines area = lines_of(call);
              cost.flops = static_cast<double>(call.extents[0].points) *
                           (area.rows().flops() + area.columns().flops());
              cost.bytes -= static_cast<double>(call.extents[2].rows * call.extents[2].points *
@@ -252,11 +200,12 @@ void add_transform(Catalog& catalog) {
                            2;
            },
        .validate = validate_transform,
-       .implementations =
-           slowed<KernelOf>(1.2, 2) + on_fpga([]<class Real>(Real, const CircuitCall& call) {
-             const Truncated area(call);
-             return area_circuit<Real, direction>(call, area.rows(), area.columns());
-           })});
+       .implementations = slowed<KernelOf>(1.2, 2) +
+                          on_fpga([]<class Real>(Real, const CircuitCall& call) {
+                            const AreaLines area = lines_of(call);
+                            return area_circuit<Real, direction>(call, area.rows(), area.columns());
+                          }) +
+                          optical::area_implementation(direction)});
 }
 
 template <template <class> class Body, size_t port_count>
@@ -274,7 +223,7 @@ void add_operator(Catalog& catalog, const std::string& name, const std::string& 
                     on_cpu_and_cuda<OnEllipse<Body>::template Kernel>() +
                     on_fpga([]<class Real>(Real, const CircuitCall& call) {
                       return operator_circuit<EllipseOnChip<Body<Real>, Real>, Real, port_count>(
-                          call, ellipse_of(call), Truncated(call).starts);
+                          call, ellipse_of(call), lines_of(call).starts);
                     })});
 }
 
@@ -300,7 +249,8 @@ void add_area_codelets(Catalog& catalog) {
                           on_fpga([]<class Real>(Real, const CircuitCall& call) {
                             return operator_circuit<ExtensionOnChip<Real>, Real, 3>(
                                 call, extension_of(call));
-                          })});
+                          }) +
+                          optical::on_the_controller(prepare<ExtensionKernel>)});
   add_transform<Direction::inverse, InverseKernel>(catalog);
   add_transform<Direction::direct, DirectKernel>(catalog);
   add_operator<AreaGradient, 3>(catalog, "bifourier-gradient", "the derivatives in x and y",

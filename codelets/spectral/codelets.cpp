@@ -21,6 +21,11 @@ Parameter radius_parameter() {
   return {"radius", 6371229.0, "of the sphere, in metres", ValueType::real, above_zero};
 }
 
+Parameter vector_parameter() {
+  return {"vector", 0.0, "one more degree, and division by the cosine of latitude",
+          ValueType::boolean};
+}
+
 std::string require_size(const Call& call, size_t port, std::int64_t size, std::string_view what,
                          std::string_view expression) {
   if (call.extents[port].rows == size) return {};

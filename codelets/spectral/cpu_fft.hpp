@@ -71,9 +71,9 @@ class CpuFfts {
   explicit CpuFfts(Device& cpu) : tables_(cpu) {}
 
   CpuLine<Real> line(int length);
+  const CpuFft<Real>& fft(int length);
 
  private:
-  const CpuFft<Real>& fft(int length);
   void add_prime(CpuPass<Real>& pass);
 
   Tables tables_;

@@ -17,6 +17,11 @@ Port fields_port(std::string name, Access access, std::vector<std::string> dimen
 Parameter grid_parameter();
 Parameter truncation_parameter();
 Parameter radius_parameter();
+Parameter vector_parameter();
+
+// What is wrong with a transform between these ports, whose first arguments are grid and
+// truncation.
+std::string validate_sphere(const Call& call, size_t grid_port, size_t spec_port);
 
 // What is wrong if a port's fields have another size than that of the expression, or nothing.
 std::string require_size(const Call& call, size_t port, std::int64_t size, std::string_view what,

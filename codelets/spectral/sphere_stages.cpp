@@ -133,7 +133,7 @@ class EastwardKernel : public Kernel {
   Eastward<Real> body_{};
 };
 
-std::string validate_waves(const Call& call) {
+std::string validate_truncation(const Call& call) {
   const Grid grid = grid_of(call);
   const int truncation = truncation_of(call);
   if (truncation > grid.highest_truncation())
@@ -142,24 +142,37 @@ std::string validate_waves(const Call& call) {
         "lower the truncation, as with --set truncation={}",
         grid.name(), truncation, grid.highest_truncation(),
         std::min(truncation + 1, Grid::most_rows), grid.usual_truncation());
-  return require_size(call, 0, FourierLayout(grid, truncation).reals, "Fourier coefficients",
-                      "waves(grid, truncation)");
+  return {};
 }
 
-std::string validate_fourier(const Call& call) {
-  const std::string fault = validate_waves(call);
+std::string validate_waves(const Call& call) {
+  const std::string fault = validate_truncation(call);
   return fault.empty()
-             ? require_size(call, 1, grid_of(call).points(), "grid points", "points(grid)")
+             ? require_size(call, 0, FourierLayout(grid_of(call), truncation_of(call)).reals,
+                            "Fourier coefficients", "waves(grid, truncation)")
              : fault;
+}
+
+std::string validate_points(const Call& call, size_t port) {
+  return require_size(call, port, grid_of(call).points(), "grid points", "points(grid)");
 }
 
 // The spectral fields may have any truncation. Degrees that they lack, or have beyond the task's,
 // are zero.
-std::string validate_legendre(const Call& call) {
-  std::string fault = validate_waves(call);
-  if (!fault.empty() || truncation_with(call.extents[1].rows)) return fault;
-  return require_size(call, 1, coefficients_of(truncation_of(call)), "spherical harmonics",
+std::string validate_harmonics(const Call& call, size_t port) {
+  if (truncation_with(call.extents[port].rows)) return {};
+  return require_size(call, port, coefficients_of(truncation_of(call)), "spherical harmonics",
                       "coefficients(truncation)");
+}
+
+std::string validate_fourier(const Call& call) {
+  const std::string fault = validate_waves(call);
+  return fault.empty() ? validate_points(call, 1) : fault;
+}
+
+std::string validate_legendre(const Call& call) {
+  const std::string fault = validate_waves(call);
+  return fault.empty() ? validate_harmonics(call, 1) : fault;
 }
 
 template <Direction direction, template <class> class Legendre, template <class> class Fourier>
@@ -176,10 +189,7 @@ void add_stages(Catalog& catalog) {
                                  : "the rows' Fourier coefficients to spherical harmonics",
        .ports = {waves(is_inverse), fields_port("spec", is_inverse ? Access::read : Access::write,
                                                 {"coefficient"}, "spherical harmonics")},
-       .parameters = {grid_parameter(),
-                      truncation_parameter(),
-                      {"vector", 0.0, "one more degree, and division by the cosine of latitude",
-                       ValueType::boolean}},
+       .parameters = {grid_parameter(), truncation_parameter(), vector_parameter()},
        .cost =
            [](const Call& call, Cost& cost) {
              cost.flops = fields_of(call) * legendre_flops(grid_of(call), truncation_of(call));
@@ -212,6 +222,12 @@ void add_stages(Catalog& catalog) {
 }
 
 }  // namespace
+
+std::string validate_sphere(const Call& call, size_t grid_port, size_t spec_port) {
+  std::string fault = validate_truncation(call);
+  if (fault.empty()) fault = validate_points(call, grid_port);
+  return fault.empty() ? validate_harmonics(call, spec_port) : fault;
+}
 
 void add_sphere_stages(Catalog& catalog) {
   add_stages<Direction::inverse, InverseLegendre, InverseFourier>(catalog);

@@ -30,19 +30,6 @@ double timeout_of(const DeviceInfo& info, double modelled_seconds) {
   return least_seconds + model_error * modelled_seconds;
 }
 
-class InTurn : public Replay {
- public:
-  explicit InTurn(std::span<const BoundTask> tasks) : tasks_(tasks.begin(), tasks.end()) {}
-
-  void run(std::int64_t times, Stream) override {
-    for (; times > 0; --times)
-      for (const BoundTask& task : tasks_) task.kernel->run(task.data.data(), task.blocks, nullptr);
-  }
-
- private:
-  std::vector<BoundTask> tasks_;
-};
-
 }  // namespace
 
 template <class Action>
@@ -183,7 +170,7 @@ void FpgaDevice::copy_from_host(void* device, const void* host, size_t bytes, St
 }
 
 std::unique_ptr<Replay> FpgaDevice::record(std::span<const BoundTask> tasks) {
-  return std::make_unique<InTurn>(tasks);
+  return replay_in_turn(tasks);
 }
 
 }  // namespace taskrun

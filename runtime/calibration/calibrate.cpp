@@ -59,6 +59,10 @@ std::vector<Calibrated> calibrate(const Graph& graph, const Catalog& catalog,
     throw InputError(
         "an FPGA is not calibrated: its times come from its model, which a platform file can "
         "change");
+  if (detected.offers(DeviceKind::optical))
+    throw InputError(
+        "an optical device is not calibrated: its times come from its frames, whose rates a "
+        "platform file can change");
   const CostCache cache(detected, catalog);
   const std::vector<int> devices = distinct_devices(detected, cache);
   std::vector<Calibrated> results;

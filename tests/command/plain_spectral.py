@@ -133,3 +133,16 @@ def area_transforms(grid, mmax, nmax):
             for y, x in [(n, m), (-n, m), (n, -m), (-n, -m)]:
                 kept[:, y, x] = waves[:, y, x]
     return np.stack(spec, axis=1), np.fft.ifft2(kept).real * grid[0].size
+
+
+def correlated(image, pattern, convolve=False, periodic=False):
+    """Of [field, y, x], as the sum over the pattern."""
+    height, width = pattern.shape
+    mode = "wrap" if periodic else "constant"
+    padded = np.pad(image, [(0, 0), (height, height), (width, width)], mode)
+    result = np.zeros_like(image)
+    sign = -1 if convolve else 1
+    for (j, i), weight in np.ndenumerate(pattern):
+        y, x = height + sign * (j - height // 2), width + sign * (i - width // 2)
+        result += weight * padded[:, y : y + image.shape[1], x : x + image.shape[2]]
+    return result

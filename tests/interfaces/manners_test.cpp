@@ -126,7 +126,8 @@ TEST_P(Manners, TwoHundredJobsLeakNothing) {
     job.start();
     job.wait();
   };
-  for (int number = 0; number < 12; ++number) cycle(number);
+  // Each thread fills its allocator's cache first, which counts as heap in use.
+  for (int number = 0; number < std::min<int>(12 * own_cpus().size(), 300); ++number) cycle(number);
   const auto before = holdings(on_gpu);
   for (int number = 0; number < 200; ++number) cycle(number);
   const auto after = holdings(on_gpu);

@@ -104,6 +104,10 @@ const Catalog& catalog() {
          .implementations = {{DeviceKind::cpu, prepare<TellingKernel>},
                              {DeviceKind::cpu, prepare<TellingKernel>, "rough", 1e-4, 0.5},
                              {DeviceKind::cpu, prepare<TellingKernel>, "roughest", 1e-2, 0.25}}});
+    Codelet from = all.at("guess");
+    from.name = "guess-from";
+    from.ports.push_back({"x"});
+    add(all, from);
     return all;
   }();
   return extended;

@@ -16,7 +16,7 @@ namespace taskrun::test {
 // The shipped codelets, and these with ports x and y: `near` and `far` (halos of 1 and 70),
 // `mirror` (reads all of x), `add-scalar` (y += a bounded part of the scalar x) and `fail`.
 // `guess` has faster variants with errors of 1e-4 and 1e-2, and sets y to 1, 2 or 3 to tell which
-// ran.
+// ran. `guess-from` also reads x.
 const Catalog& catalog();
 
 // The text needs no format_version.

@@ -19,7 +19,7 @@ struct Case {
   void (*run)(const Bench&);
 };
 
-constexpr std::array<Case, 27> all_cases{
+constexpr std::array<Case, 30> all_cases{
     {{"cloudsc-cpu", DeviceKind::cpu, bench_cloudsc},
      {"cloudsc-cuda", DeviceKind::cuda, bench_cloudsc},
      {"offload", DeviceKind::cuda, bench_offload},
@@ -34,6 +34,9 @@ constexpr std::array<Case, 27> all_cases{
      {"bifourier-cuda", DeviceKind::cuda, bench_bifourier},
      {"advection-cpu", DeviceKind::cpu, bench_advection},
      {"advection-cuda", DeviceKind::cuda, bench_advection},
+     {"correlate-cpu", DeviceKind::cpu, bench_correlate},
+     {"correlate-cuda", DeviceKind::cuda, bench_correlate},
+     {"optical", DeviceKind::cpu, bench_optical},
      {"simulated-card", DeviceKind::cpu, bench_simulated_card},
      {"overhead-cpu", DeviceKind::cpu, bench_cpu_overhead},
      {"overhead-cuda", DeviceKind::cuda, bench_cuda_overhead},
@@ -51,6 +54,11 @@ constexpr std::array<Case, 27> all_cases{
 }  // namespace
 
 std::string bench_case_names() { return fmt::format("{}", fmt::join(names_of(all_cases), ", ")); }
+
+std::string memory_text(double bytes, double most_bytes) {
+  return fmt::format("{} of memory, against {}: {}", bytes_text(bytes), bytes_text(most_bytes),
+                     bytes <= most_bytes ? "met" : "MISSED");
+}
 
 void print(const Measurement& measurement) {
   const double ours = measurement.seconds;

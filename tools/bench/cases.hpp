@@ -32,6 +32,8 @@ struct Measurement {
 };
 
 void print(const Measurement& measurement);
+// A remark on memory with a target.
+std::string memory_text(double bytes, double most_bytes);
 
 struct Bench {
   const BenchOptions& options;
@@ -51,6 +53,8 @@ void bench_small_physics(const Bench& bench);
 void bench_spectral(const Bench& bench);
 void bench_bifourier(const Bench& bench);
 void bench_advection(const Bench& bench);
+void bench_correlate(const Bench& bench);
+void bench_optical(const Bench& bench);
 void bench_simulated_card(const Bench& bench);
 void bench_spectral_setup(const Bench& bench);
 void bench_cpu_overhead(const Bench& bench);

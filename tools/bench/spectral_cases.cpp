@@ -174,8 +174,7 @@ void bench_spectral_setup(const Bench& bench) {
     print({.name = name,
            .seconds = seconds,
            .target_seconds = target,
-           .remark = fmt::format("{} of memory, against {}: {}", bytes_text(bytes),
-                                 bytes_text(most_bytes), bytes <= most_bytes ? "met" : "MISSED")});
+           .remark = memory_text(bytes, most_bytes)});
   };
   output_of({fs::read_symlink("/proc/self/exe"), "spectral", "--set=grid=O640", "--devices=cpu",
              "--output", stem + "-in.grib"});

@@ -11,6 +11,7 @@
 #include "runtime/files/atomic_file.hpp"
 #include "runtime/loaded_graph.hpp"
 #include "runtime/registry.hpp"
+#include "scheduler/optical_model.hpp"
 #include "scheduler/platform_file.hpp"
 #include "tools/command/commands.hpp"
 
@@ -38,12 +39,20 @@ std::string kinds_text(const Codelet& codelet) {
   return fmt::format("{}", fmt::join(kinds, ", "));
 }
 
-void describe(const Codelet& codelet) {
+bool is_optical(const Codelet& codelet) {
+  return codelet.implementation(DeviceKind::optical) != nullptr;
+}
+
+void describe(const Codelet& codelet, const Catalog& catalog) {
   fmt::print("{}: {}\nRuns on: {}\n", codelet.name, codelet.description, kinds_text(codelet));
+  if (!is_optical(codelet))
+    fmt::print("No optical form, since {}\n", why_not_optical(codelet, catalog));
   for (const Implementation& one : codelet.implementations)
     if (!one.variant.empty())
       fmt::print("Variant for {}: {}{}\n", name_of(one.kind), one.variant,
-                 one.error > 0 ? fmt::format(", with a relative error of {}", one.error) : "");
+                 one.assess      ? ", with an error that follows from the optics and the sizes"
+                 : one.error > 0 ? fmt::format(", with a relative error of {}", one.error)
+                                 : "");
   if (!codelet.replaces.empty()) fmt::print("Replaces: {}\n", fmt::join(codelet.replaces, ", "));
   Rows rows;
   for (const Port& port : codelet.ports) {
@@ -109,18 +118,28 @@ ExitStatus list(const std::string& name) {
   const std::vector<Policy>& policies = current_policies();
   const Catalog& catalog = *current_codelets();
   Rows graphs, codelets;
+  std::vector<std::string> reasons;
   std::vector<std::string> known = names_of(shipped_graphs());
   for (const std::string& graph : known)
     graphs.push_back({graph, check_graph(GraphFile::open(graph), catalog).description});
   for (const auto& [key, codelet] : catalog) {
     if (codelet.internal) continue;
     known.push_back(key);
-    codelets.push_back({key, kinds_text(codelet), codelet.description});
+    std::string kinds = kinds_text(codelet);
+    if (!is_optical(codelet)) {
+      const std::string reason = why_not_optical(codelet, catalog);
+      const auto number = std::find(reasons.begin(), reasons.end(), reason) - reasons.begin();
+      if (number == std::ssize(reasons)) reasons.push_back(reason);
+      kinds += fmt::format(" [{}]", number + 1);
+    }
+    codelets.push_back({key, kinds, codelet.description});
   }
 
   if (name.empty()) {
     print_table("Graphs", graphs);
     print_table("Codelets", codelets);
+    for (size_t number = 0; number < reasons.size(); ++number)
+      fmt::print("  [{}] No optical form, since {}.\n", number + 1, reasons[number]);
     list_platforms_and(policies);
   } else if (const auto policy = std::find_if(policies.begin(), policies.end(),
                                               [&](const Policy& one) { return one.name == name; });
@@ -134,7 +153,7 @@ ExitStatus list(const std::string& name) {
   } else if (shipped_graphs().contains(name) || std::filesystem::path(name).has_extension()) {
     describe(check_graph(GraphFile::open(name), catalog));
   } else if (std::find(known.begin(), known.end(), name) != known.end()) {
-    describe(catalog.at(name));
+    describe(catalog.at(name), catalog);
   } else {
     for (const auto& platform : shipped_platforms()) known.push_back(platform.first);
     throw InputError("there is no graph, platform or codelet '{}'{}", name,
@@ -153,21 +172,28 @@ ExitStatus show_devices(const DeviceChoice& choice, const std::string& output) {
   for (const DeviceInfo& device : platform.devices) {
     if (!device.takes_tasks) continue;
     const std::string cache = bytes_text(static_cast<double>(device.cache_bytes));
-    rows.push_back({device.name, device.model,
-                    device.kind == DeviceKind::fpga
-                        ? fmt::format("{} of memory in {}",
-                                      bytes_text(static_cast<double>(device.memory_bytes)),
-                                      fmt::join(device.fabric.banks, ", "))
-                    : device.own_memory
-                        ? fmt::format("{} of memory, {} of cache",
-                                      bytes_text(static_cast<double>(device.memory_bytes)), cache)
-                        : fmt::format("NUMA node {}, threads: {}, on CPUs {}, {}, {} of cache",
-                                      device.ordinal, device.threads, fmt::join(device.cpus, ","),
-                                      name_of(best_isa()), cache)});
+    rows.push_back(
+        {device.name, device.model,
+         device.kind == DeviceKind::fpga
+             ? fmt::format("{} of memory in {}",
+                           bytes_text(static_cast<double>(device.memory_bytes)),
+                           fmt::join(device.fabric.banks, ", "))
+         : device.kind == DeviceKind::optical
+             ? fmt::format("{} x {} pixels (assumed) at {} Hz; processors {}",
+                           device.optics.panel_width, device.optics.panel_height,
+                           device.optics.input_hertz, fmt::join(device.optics.processors, ", "))
+         : device.own_memory
+             ? fmt::format("{} of memory, {} of cache",
+                           bytes_text(static_cast<double>(device.memory_bytes)), cache)
+             : fmt::format("NUMA node {}, threads: {}, on CPUs {}, {}, {} of cache", device.ordinal,
+                           device.threads, fmt::join(device.cpus, ","), name_of(best_isa()),
+                           cache)});
   }
   print_table("Devices", rows);
   fmt::print("Host memory available: {}\n", bytes_text(static_cast<double>(platform.host_bytes)));
   if (!choice.asks_for_fpga()) fmt::print("An FPGA takes part only with --devices fpga.\n");
+  if (!platform.offers(DeviceKind::optical))
+    fmt::print("The optical emulator takes part only with --devices optical, and a tolerance.\n");
   if (!platform.why_no_gpu.empty()) fmt::print("No CUDA device: {}\n", platform.why_no_gpu);
   return success;
 }

@@ -35,6 +35,10 @@ void print_explanations(const PlannedJob& job) {
                   : "\nWhere each task runs, and how its runner-up would change that task and its "
                     "transfers",
               rows);
+  rows.clear();
+  for (const Explanation& line : explanations.tasks)
+    if (!line.note.empty()) rows.push_back({task_title(job.problem, line.task), line.note});
+  print_table("\nInexact implementations that were left out", rows);
 }
 
 // Such as "fill, 6 x (copy, axpy)". Long runs lose their middle.
