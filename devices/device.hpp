@@ -1,6 +1,7 @@
 // What the runtime needs of a device: memory, and replays of recorded tasks.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -104,6 +105,9 @@ class Device {
 
   // Zeroed memory that all kernels which ask for this size share, and only read.
   Memory shared_zeros(std::int64_t bytes);
+
+  // The run has failed or was stopped, so a long kernel need not finish.
+  std::atomic<bool> is_abandoned = false;
 
  private:
   DeviceInfo info_;

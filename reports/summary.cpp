@@ -77,9 +77,10 @@ std::string optical_text(const PlannedJob& job, const OpticalAccount& account) {
       "{} on {} ({}): {:.0f} frames{}, and {:.0f} to calibrate; error {} stated{}",
       task_title(job.problem, account.task), job.platform.devices[account.device].name,
       account.processor, account.frames,
-      account.tiles > 1 ? fmt::format(" of {} tiles, which leave {:.0f}% of the optical advantage",
-                                      account.tiles, 100 * account.advantage)
-                        : "",
+      account.tiles > 1
+          ? fmt::format(" with room for {} tiles, which leave {:.0f}% of the optical advantage",
+                        account.tiles, 100 * account.advantage)
+          : "",
       account.calibration_frames, account.stated_error,
       account.measured_error ? fmt::format(", {:.2g} measured", *account.measured_error) : "");
 }
@@ -177,8 +178,7 @@ Rows summary_rows(const Summary& summary) {
     row("optical", optical_text(summary.job, account));
   if (!report.optical.empty()) row("assumed", optical_assumptions);
   if (summary.job.stated_error > 0)
-    row("error",
-        fmt::format("{:.3g} at most, as stated along all paths", summary.job.stated_error));
+    row("error", fmt::format("{:.3g} stated, along the worst path", summary.job.stated_error));
   if (const double columns = columns_done(problem); columns > 0)
     row("speed", fmt::format("{:.0f} columns/s{}", columns / report.seconds,
                              report.is_modelled && !report.is_simulated ? " (modelled)" : ""));

@@ -75,6 +75,8 @@ struct Engine::Job {
     }
 #endif
     bind_thread(info, 0);
+    // This worker may just have started a copy that the others, asleep, have not heard of.
+    if (info.own_memory && engine->has_workers()) starpu_wake_all_blocked_workers();
     return nullptr;
   }
 };
@@ -313,6 +315,8 @@ void Engine::wait_for_all() {
 void Engine::fail(const std::exception_ptr& failure) {
   const std::scoped_lock lock(mutex_);
   if (!failure_) failure_ = failure;
+  for (const auto& device : devices_)
+    if (device != nullptr) device->is_abandoned = true;
 }
 
 bool Engine::has_failed() {
@@ -322,7 +326,10 @@ bool Engine::has_failed() {
 
 void Engine::rethrow_failure() {
   const std::scoped_lock lock(mutex_);
-  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  if (!failure_) return;
+  for (const auto& device : devices_)
+    if (device != nullptr) device->is_abandoned = false;
+  std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
 std::optional<std::vector<Transfer>> Engine::take_transfers() {

@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 
+#include "scheduler/cost_model.hpp"
+
 namespace taskrun {
 namespace {
 
@@ -88,8 +90,12 @@ class Fuser {
     std::vector<int> written;
     for (const Step& step : steps.first(fused_.replaces.size())) {
       const Task& task = problem_.tasks[step.index];
-      if (task.device != first.device) return std::nullopt;
-      joined.tolerance = std::min(joined.tolerance, task.tolerance);
+      // Where the fused variant is a stage's only way onto its device, its pin takes the others
+      // along.
+      const bool may_follow = fused_.implementation(DeviceKind::cpu) == nullptr;
+      if (may_follow && joined.device.empty()) joined.device = task.device;
+      if (task.device != joined.device && !(may_follow && task.device.empty())) return std::nullopt;
+      if (task.tolerance > 0) joined.tolerance = allowed_error(joined, task.tolerance);
       for (size_t i = 0; i < task.buffers.size(); ++i) {
         if (!agree(buffers, task.codelet->port(i).name, task.buffers[i])) return std::nullopt;
         ++uses_here[task.buffers[i]];

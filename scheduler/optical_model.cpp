@@ -61,7 +61,8 @@ std::string why_not_optical(const Codelet& codelet, const Catalog& catalog) {
   for (const auto& [name, other] : catalog)
     if (other.implementation(DeviceKind::optical) != nullptr &&
         std::count(other.replaces.begin(), other.replaces.end(), codelet.name) > 0)
-      return "light does it only as a stage of " + name;
+      return "light does it only as a stage of " + name +
+             ", which --no-fusion or another use of its result rules out";
   return "it is no linear transform of the kind that lenses do";
 }
 

@@ -5,6 +5,7 @@
 #include <deque>
 #include <set>
 
+#include "graphs/quantities.hpp"
 #include "scheduler/arrange.hpp"
 #include "scheduler/audit.hpp"
 #include "scheduler/fusion.hpp"
@@ -43,12 +44,27 @@ constexpr double least_task_share_of_overhead = 0.1;
   if (const std::string obstacle = optical_obstacle(task); !obstacle.empty())
     refuse(task.place, "{}", obstacle);
   if (is_all_optical)
-    refuse(task.place, "{} has no optical form, since {}; add cpu to --devices", task.codelet->name,
-           why_not_optical(*task.codelet, catalog));
+    refuse(task.place, "{} has no optical form, since {}; {}", task.codelet->name,
+           why_not_optical(*task.codelet, catalog),
+           task.device.empty() ? "add cpu to --devices" : "remove its pin");
   refuse(task.place, "{} has no implementation for {}{}", task.codelet->name, where,
          brief.platform.name.empty()
              ? ""
              : fmt::format(", and no curve in {} precision", name_of(brief.problem.precision)));
+}
+
+void require_residence(const Problem& problem, const Platform& platform, const Plan& plan) {
+  for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
+    for (int memory = 0; memory < std::ssize(platform.devices); ++memory)
+      if (const Buffer& declared = problem.buffers[buffer];
+          (declared.is_input || declared.is_output) &&
+          plan.storage[buffer].slabs[memory].slot_blocks > 0)
+        throw InputError(
+            "--resident: {} does not fit in the {} of {}, so buffer '{}' would have to stream; "
+            "leave the option out, or make the problem smaller",
+            problem.files.front()->name(),
+            bytes_text(static_cast<double>(platform.devices[memory].memory_bytes)),
+            platform.devices[memory].name, declared.name);
 }
 
 // The first CPU writes outputs under any plan.
@@ -61,12 +77,15 @@ bool joins_devices(const Problem& problem, const Placement& placement) {
   return devices.size() > 1;
 }
 
-// Only a measurement can show that the stages beat their fused variant.
+// Only a measurement can show that the stages beat their fused variant. An FPGA's kernels must not
+// change with the sizes.
 bool has_measured_stages(const Problem& staged, const Problem& fused, const Platform& platform) {
   for (size_t index = staged.tasks.size(); index < fused.tasks.size(); ++index)
     for (const DeviceInfo& device : platform.devices)
       for (const Curve& curve : device.curves)
-        if (curve.codelet == fused.tasks[index].codelet->replaces.front()) return true;
+        if (device.takes_tasks && device.kind != DeviceKind::fpga &&
+            curve.codelet == fused.tasks[index].codelet->replaces.front())
+          return true;
   return false;
 }
 
@@ -105,6 +124,11 @@ class Planner {
     try {
       // The fastest plan tells whether the deadline can be met, in the same way for any deadline.
       if (goal_.deadline) search(problem, {Objective::time, {}, goal_.power_cap, goal_.tolerance});
+      // A search for another objective may come upon a faster one.
+      if (goal_.deadline && best_ && goal_.is_late(best_->plan.predicted))
+        for (const Objective other : policy_.objectives)
+          if (other != Objective::time)
+            search(problem, {other, {}, goal_.power_cap, goal_.tolerance});
       if (!goal_.deadline ||
           (goal_.objective != Objective::time && best_ && !goal_.is_late(best_->plan.predicted)))
         search(problem, goal_);
@@ -228,6 +252,7 @@ class Planner {
   std::optional<Prediction> attempt(const Problem& problem, Placement placement) {
     try {
       auto [plan, platform] = realise(problem, platform_, std::move(placement));
+      if (options_.resident) require_residence(problem, platform, plan);
       const Prediction predicted = plan.predicted;
       note_if_alone(predicted);
       const Outcome judged = with_margin(problem, plan);

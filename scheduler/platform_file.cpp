@@ -63,7 +63,10 @@ class Reader {
     if (!std::isfinite(value)) fail(part, "{} is {}, but must be finite", name, value);
     if (value > largest_figure) fail(part, "{} is {}, which is past any real figure", name, value);
     if (value < (least == zero ? 0 : smallest_positive_figure))
-      fail(part, "{} is {}, but must be {}", name, value, least == zero ? "at least 0" : "above 0");
+      fail(part, "{} is {}, but must be {}", name, value,
+           least == zero ? "at least 0"
+           : value > 0   ? fmt::format("at least {}", smallest_positive_figure)
+                         : "above 0");
     return value;
   }
 

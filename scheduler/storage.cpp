@@ -65,10 +65,7 @@ class Layout {
       if (pinned) plan_.pinned_bytes = plan_.memory_bytes[host_memory];
     }
     allot_rooms();
-    for (int memory = 0; memory < memories_; ++memory) {
-      check_capacity(memory);
-      if (plan_.placement.resident) check_residence(memory);
-    }
+    for (int memory = 0; memory < memories_; ++memory) check_capacity(memory);
   }
 
  private:
@@ -244,19 +241,6 @@ class Layout {
       plan_.rooms_offset.push_back(used);
       used = std::min(used + bytes[device], past_any_memory);
     }
-  }
-
-  void check_residence(int memory) const {
-    for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)
-      if (const auto& declared = problem_.buffers[buffer];
-          (declared.is_input || declared.is_output) &&
-          plan_.storage[buffer].slabs[memory].slot_blocks > 0)
-        throw InputError(
-            "--resident: {} does not fit in the {} of {}, so buffer '{}' would have to stream; "
-            "leave the option out, or make the problem smaller",
-            problem_.files.front()->name(),
-            bytes_text(static_cast<double>(platform_.devices[memory].memory_bytes)),
-            platform_.devices[memory].name, declared.name);
   }
 
   void check_capacity(int memory) const {

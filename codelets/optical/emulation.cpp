@@ -63,8 +63,9 @@ class OpticalKernel : public Kernel {
       if (!(error <= allowed_error_))
         throw RunError(
             "{}: field {} has a relative error of {:.2g} on the {} processor, but may have {:.2g}; "
-            "its peaks are too high for the panels and the camera. Raise the tolerance, or leave "
-            "the device out",
+            "the result is too small beside the field's peak, for the panels and the camera. Raise "
+            "the "
+            "tolerance, or leave the device out",
             device_, field + 1, error, form_.processor, allowed_error_);
       largest_error_ = std::max(largest_error_, error);
       std::copy(result.field.begin(), result.field.end(),

@@ -1,6 +1,16 @@
 #include "devices/optical/optical_device.hpp"
 
+#include "graphs/error.hpp"
+
 namespace taskrun {
+
+void OpticalDevice::Cpu::share_out(std::int64_t groups, std::int64_t pieces,
+                                   const std::function<void(Piece)>& work) {
+  CpuDevice::share_out(groups, pieces, [&](Piece piece) {
+    if (owner.is_abandoned) throw RunError("{}: the run was stopped", owner.info().name);
+    work(piece);
+  });
+}
 
 void attach_optical_device(Platform& platform) {
   platform.attach({.name = "optical0",

@@ -11,7 +11,8 @@ void attach_optical_device(Platform& platform);
 class OpticalDevice : public Device {
  public:
   // The emulation runs on the threads of that CPU.
-  OpticalDevice(DeviceInfo info, DeviceInfo cpu) : Device(std::move(info)), cpu_(std::move(cpu)) {}
+  OpticalDevice(DeviceInfo info, DeviceInfo cpu)
+      : Device(std::move(info)), cpu_(std::move(cpu), *this) {}
 
   // It stands for the device's digital controller too.
   CpuDevice& cpu() { return cpu_; }
@@ -28,7 +29,17 @@ class OpticalDevice : public Device {
   }
 
  private:
-  CpuDevice cpu_;
+  // One task may take minutes, so it stops between pieces.
+  struct Cpu : CpuDevice {
+    Cpu(DeviceInfo info, const Device& owner) : CpuDevice(std::move(info)), owner(owner) {}
+
+    void share_out(std::int64_t groups, std::int64_t pieces,
+                   const std::function<void(Piece)>& work) override;
+
+    const Device& owner;
+  };
+
+  Cpu cpu_;
 };
 
 }  // namespace taskrun

@@ -69,13 +69,12 @@ def main(folder: Path, truncation: int) -> None:
         axis.axvline(
             cpu[figure_name] / FIELDS, color="black", linestyle="--", label="the CPU, exact"
         )
-        axis.set(
-            xlabel=f"modelled {figure_name} for a field at T{truncation}, with assumed figures"
-        )
+        axis.set(xlabel=f"modelled {figure_name} for a field")
     for bits, error in zip(BITS, errors, strict=True):
         axes[0].annotate(f" {bits} bits", (cpu["seconds"] / FIELDS, error), fontsize="small")
     axes[0].set(ylabel="relative error, emulated")
     axes[1].legend(loc="upper left", bbox_to_anchor=(1, 1))
+    figure.suptitle(f"The direct transform at T{truncation}, with assumed powers and links")
     figure.savefig("optical_sweep.png")
 
 

@@ -47,12 +47,13 @@ HostedRun::HostedRun(PlannedJob planned, const Bindings& bindings,
 }
 
 bool HostedRun::take_arguments(Problem problem, const Catalog& catalog) {
+  if (job_.stated_error > 0) return false;  // errors follow the arguments
   if (std::optional<Problem> fused = job_.is_fused ? fused_form(problem, catalog) : std::nullopt)
     problem = std::move(*fused);
   problem.add_circuits(job_.platform);
   Problem& own = job_.problem;
   if (!differ_only_in_arguments(own, problem)) return false;
-  own.parameters = std::move(problem.parameters);
+  next_parameters_ = std::move(problem.parameters);
   for (size_t loop = 0; loop < own.loops.size(); ++loop)
     own.loops[loop].below = problem.loops[loop].below;
   for (int task = 0; task < std::ssize(own.tasks); ++task) {
@@ -118,6 +119,7 @@ void HostedRun::follow_host_stream() {
 void HostedRun::perform(const Execution::Progress& progress) {
   bytes_copied_ = 0;
   has_run_ = false;
+  if (next_parameters_) job_.problem.parameters = *std::exchange(next_parameters_, std::nullopt);
   for (const int buffer : copied_) {
     const BoundArray& bound = bindings_.at(buffer);
     const bool is_newer = newer_.erase(buffer) > 0 || !bound.is_resident;

@@ -59,6 +59,7 @@ class HostedRun {
   std::set<int> copied_;    // the buffers whose arrays tasks do not work in
   std::set<int> newer_;     // those of them whose arrays the host may have changed
   std::set<int> outdated_;  // those that runs have changed since
+  std::optional<decltype(Problem::parameters)> next_parameters_;  // a report has the last run's
   std::int64_t bytes_copied_ = 0;
   bool has_run_ = false;
   std::atomic<bool> is_stopped_ = false;

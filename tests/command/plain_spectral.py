@@ -55,7 +55,8 @@ class Sphere:
             limits = np.floor((lengths - 1) / (2 + 3 * (rows - 1 - top) // rows * self.cosines**2))
         else:
             limits = np.floor((lengths - 1) / (2 + self.cosines**2)) - 1
-        north = np.maximum.accumulate(limits[: rows // 2])
+        north = np.maximum.accumulate(np.maximum(limits[: rows // 2], 0))
+        north = np.minimum(north, (lengths[: rows // 2] - 1) // 2)
         return np.minimum(np.concatenate([north, north[::-1]]), top).astype(int)
 
     def by_point(self, by_row):

@@ -376,6 +376,17 @@ def test_a_pin_and_a_tolerance_in_the_graph_send_one_task_there(taskrun):
     assert {one["kind"]: one["tasks"] for one in report["devices"]} == {"cpu": 2, "optical": 1}
 
 
+@pytest.mark.parametrize("stage", ['"sh-direct-fourier"', '"sh-direct-legendre"'])
+def test_either_stage_speaks_for_the_whole_transform(taskrun, stage):
+    text = (taskrun.examples.parent / "graphs/shipped/sh-direct.txtpb").read_text()
+    strict = taskrun.write("strict.txtpb", text.replace(stage, stage + " tolerance: 0.001"))
+    taskrun.refuses(strict, *SMALL[1:], *ANY_ERROR, saying=["the task allows 0.001"])
+    pinned = taskrun.write(
+        "pinned.txtpb", text.replace(stage, stage + " tolerance: 0.1 device: 'optical'")
+    )
+    assert len(taskrun.report(pinned, *SMALL[1:], "--devices=cpu,optical")["optical"]) == 1
+
+
 def test_a_saved_plan_replays_in_light(taskrun):
     words = (*SMALL, "--devices=optical")
     taskrun("plan", *words, "--tolerance=0.05", "--output=plan.txtpb")

@@ -386,6 +386,19 @@ def test_a_replay_keeps_its_cap_and_tells_of_a_missed_deadline(taskrun):
     )
 
 
+def test_a_deadline_that_any_objective_meets_is_accepted(taskrun):
+    wide = ("--platform", "study-wide")
+    taskrun("generate", "layered", "d.txtpb", "--tasks=25", "--ccr=1", "--seed=2", *wide)
+    fastest = min(
+        taskrun.report("simulate", "d.txtpb", *wide, "--objective", objective)["seconds"]
+        for objective in ("time", "energy", "edp")
+    )
+    deadline = 1.0001 * fastest
+    assert (
+        taskrun.report("simulate", "d.txtpb", *wide, "--deadline", deadline)["seconds"] <= deadline
+    )
+
+
 def test_data_that_must_stream_cannot_be_resident(taskrun):
     options = ("simulate", "cloudsc", "--platform=h100", "--devices=cuda", "--set=columns=1700000")
     assert taskrun.report(*options)["seconds"] > 0

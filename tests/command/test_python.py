@@ -251,6 +251,43 @@ def test_a_wrong_policy_is_an_exception(module, dag, propose, error, phrase):
     assert module.simulate(dag, platform="study-mixed", policy="heft")["seconds"] > 0
 
 
+def test_ctrl_c_stops_a_long_optical_task(module):
+    job = module.Job("sh-direct", devices="optical", tolerance=9, standard_case=True)
+    job.set(truncation=127)  # minutes of emulation
+    job.plan()
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    began = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        job.run()
+    assert time.monotonic() - began < 20
+    job.set(truncation=7)
+    job.run()
+    assert 0 < job.report()["optical"][0]["measured_error"] < 0.05
+
+
+def test_a_report_has_the_parameters_that_ran(module):
+    job = module.Job("cloudsc", devices="cpu", standard_case=True)
+    job.set(columns=32, dt=100)
+    job.run()
+    job.set(dt=200)
+    job.plan()
+    assert job.report()["parameters"]["dt"] == 100
+    job.run()
+    assert (job.report()["parameters"]["dt"], job.report()["plans"]) == (200, 1)
+    with pytest.raises(module.InputError, match="nproma is 0"):
+        job.allocate(0)
+    with pytest.raises(module.InputError, match="'x': the kind is"):
+        module.Graph("g").parameter("x", 1, kind=str)
+
+
+def test_a_host_changes_the_arguments_of_an_optical_task(module):
+    job = module.Job("correlate", devices="optical", tolerance=9, standard_case=True)
+    for convolve in (0, 1):
+        job.set(nx=16, convolve=convolve)
+        job.run()
+        assert job.report()["optical"][0]["frames"] == 4
+
+
 def test_the_modules_own_arrays_start_on_cache_lines(module):
     with module.Job("sh-inverse", devices="cpu") as job:
         arrays = [*job.allocate().values(), module.blocked(np.ones((3, 50), np.float32))]

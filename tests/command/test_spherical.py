@@ -166,6 +166,7 @@ SHAPES = {
     "TCo159": (octahedral(160), 159, 4),
     "full": (full(52), 103, 7),
     "every length": (mirrored(range(1, 100)), 197, 6),
+    "ragged": (mirrored([40, 4, 30, 6, 8, 50]), 8, 2),
     "primes": (
         mirrored([121, 169, 2 * 11 * 13, 257, 4 * 263, 641, 1019, 4 * 17 * 19, 2879]),
         17,
@@ -257,7 +258,7 @@ def test_spectral_operators(taskrun, run):
 
 @pytest.mark.parametrize("graph", ["spectral", "sh-wind", "bifourier"])
 def test_threads_tiles_and_neighbouring_fields_change_no_bit(run, graph):
-    size = {"nx": 44, "ny": 39} if graph == "bifourier" else {"grid": "O20"}
+    size = {"nx": 44, "ny": 39} if graph == "bifourier" else {"grid": "O40"}
     usual = run(graph, fields=53, **size)
     names = [
         name for name, values in usual.items() if values.shape[:1] == (53,) and values.ndim > 1

@@ -111,6 +111,12 @@ TEST(Design, OneXclbinServesAnyNumberOfColumns) {
   };
   EXPECT_EQ(kernels({"columns=10"}), kernels({"columns=200000", "steps=7", "dt=100"}));
   EXPECT_NE(kernels({"columns=10"}), kernels({"columns=10", "levels=60"}));
+  for (const char* const card : {"u280", "max5"})
+    EXPECT_EQ(
+        names_of(
+            design_of(decided(shipped_problem("cloudsc", {"columns=100"}), shipped(card))).kernels),
+        kernels({"columns=10"}))
+        << card;
 }
 
 TEST(Design, OneXclbinServesAnyNumberOfStepsOnAnyCard) {

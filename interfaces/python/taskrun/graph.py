@@ -11,19 +11,27 @@ Expression = float | str
 _KINDS = (float, int, bool, "grid", "truncation")
 
 
+def _number_of(kind: type | str, name: str) -> int:
+    if kind not in _KINDS:
+        raise _core.InputError(
+            f"'{name}': the kind is float, int, bool, 'grid' or 'truncation', not {kind!r}"
+        )
+    return _KINDS.index(kind)
+
+
 class Graph:
     def __init__(self, name: str) -> None:
         self._builder = _core.GraphBuilder(name)
 
     def parameter(self, name: str, default: Expression, kind: type | str = float) -> None:
         """`kind` is float, int, bool, "grid" or "truncation"."""
-        self._builder.parameter(name, text_of(default), _KINDS.index(kind))
+        self._builder.parameter(name, text_of(default), _number_of(kind, name))
 
     def dimension(self, name: str, size: Expression) -> None:
         self._builder.dimension(name, text_of(size))
 
     def buffer(self, name: str, *dimensions: str, unit: str = "", kind: type = float) -> None:
-        self._builder.buffer(name, dimensions, unit, _KINDS.index(kind))
+        self._builder.buffer(name, dimensions, unit, _number_of(kind, name))
 
     def inputs(self, *buffers: str) -> None:
         for buffer in buffers:

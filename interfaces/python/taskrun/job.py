@@ -72,6 +72,8 @@ class Job:
 
     def allocate(self, nproma: int = 32, *, resident: bool = False) -> dict[str, NDArray[Any]]:
         """Binds zeros to every input and output: blocked, or plain for one row or whole fields."""
+        if nproma < 1:
+            raise _core.InputError(f"nproma is {nproma}, but must be at least 1")
         arrays = {}
         for name, buffer in self.buffers().items():
             shape = buffer.shape
