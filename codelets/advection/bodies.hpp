@@ -27,8 +27,8 @@ struct Body {
     const V arriving =
         from_below * cell.get(f, 0, 0, -1) * twice_mean<sx, sy, sz>(cell, w, 0, 0, -1);
     const V leaving = to_above * cell.get(f, 0, 0, 1) * twice_mean<sx, sy, sz>(cell, w, 0, 0, 0);
-    const auto is_inside = cell.level() > 0;
-    const auto is_below_lid = cell.level() < cell.top();
+    const auto is_inside = cell.has_below();
+    const auto is_below_lid = cell.has_above();
     return where(sz == 0 ? is_inside : is_inside & is_below_lid,
                  c.cx * along_x + c.cy * along_y + (arriving - where(is_below_lid, leaving)));
   }

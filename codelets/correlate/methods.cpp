@@ -12,9 +12,10 @@ namespace {
 
 using spectral::Direction;
 
-// The transforms lack the shortest wave of an even length.
-int padded_length(int least) {
-  int length = std::max(least, 3) | 1;
+// The transforms lack the shortest wave of an even length. Zeros before an image serve as those
+// behind it too.
+int padded_length(int image, int pattern, bool is_periodic) {
+  int length = std::max(image + (is_periodic ? pattern - 1 : pattern / 2), 3) | 1;
   while (spectral::radices_of(length).front() > spectral::largest_butterfly) length += 2;
   return length;
 }
@@ -23,8 +24,8 @@ struct Method {
   explicit Method(const Call& call)
       : window(window_of(call)),
         fields(call.extents[image_port].points),
-        columns(padded_length(window.nx + window.width - 1)),
-        rows(padded_length(window.ny + window.height - 1)) {}
+        columns(padded_length(window.nx, window.width, window.is_periodic)),
+        rows(padded_length(window.ny, window.height, window.is_periodic)) {}
 
   [[nodiscard]] double summing_flops() const {
     return 2.0 * window.nx * window.ny * window.width * window.height * static_cast<double>(fields);

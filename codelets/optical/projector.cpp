@@ -174,7 +174,8 @@ std::vector<Result> Projector::run(const std::vector<Field>& fields, const Field
 double Projector::probe() {
   const Optics& optics = modulator_.optics;
   const bool searches = optics.filter == Optics::Filter::one_panel && optics.searches;
-  const double affordable = (searches ? 2e5 : 6e6) / pixels_of(basis_->geometry);
+  const double affordable =
+      std::min((searches ? 2e5 : 6e6) / pixels_of(basis_->geometry), basis_->filters / 12.0);
   const std::set<int> starts =
       strata_of(basis_->filters, static_cast<int>(std::clamp(affordable, 10.0, 32.0)));
   std::vector<Anomaly> images;

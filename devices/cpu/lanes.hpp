@@ -77,6 +77,8 @@ struct Lanes {
   friend TASKRUN_INLINE void operator+=(Lanes& a, Lanes b) { a = a + b; }
   friend TASKRUN_INLINE void operator-=(Lanes& a, Lanes b) { a = a - b; }
 
+  friend TASKRUN_INLINE Lanes where(bool holds, Lanes a) { return holds ? a : 0; }
+
   friend TASKRUN_INLINE Mask operator<(Lanes a, Lanes b) {
     return {Batch(a.low) < Batch(b.low), Batch(a.high) < Batch(b.high)};
   }

@@ -17,17 +17,32 @@ struct SimdCell {
   const Real* input[Body::inputs];  // at the cell
   const Real* const* profiles;
   std::int64_t x_offsets[3], y_offsets[3];
-  int z;
+  std::ptrdiff_t z;
   V levels;
   Real highest_level;
 
   [[nodiscard]] TASKRUN_INLINE V get(int index, int dx, int dy, int dz) const {
-    return V::load(input[index] + (dx == 0 ? 0 : x_offsets[dx + 1]) +
-                   (dy == 0 ? 0 : y_offsets[dy + 1]) + z + dz);
+    return V::load(input[index] +
+                   ((dx == 0 ? 0 : x_offsets[dx + 1]) + (dy == 0 ? 0 : y_offsets[dy + 1])) + dz);
   }
   [[nodiscard]] TASKRUN_INLINE V profile(int index) const { return V::load(profiles[index] + z); }
-  [[nodiscard]] TASKRUN_INLINE V level() const { return levels + z; }
-  [[nodiscard]] TASKRUN_INLINE V top() const { return highest_level; }
+  [[nodiscard]] TASKRUN_INLINE auto has_below() const { return levels + static_cast<int>(z) > 0; }
+  [[nodiscard]] TASKRUN_INLINE auto has_above() const {
+    return levels + static_cast<int>(z) < highest_level;
+  }
+};
+
+// Away from both ends of z, where a body's masks fold away.
+template <class Body, class Real>
+struct InnerCell {
+  const SimdCell<Body, Real>& cell;
+
+  [[nodiscard]] TASKRUN_INLINE auto get(int index, int dx, int dy, int dz) const {
+    return cell.get(index, dx, dy, dz);
+  }
+  [[nodiscard]] TASKRUN_INLINE auto profile(int index) const { return cell.profile(index); }
+  static constexpr bool has_below() { return true; }
+  static constexpr bool has_above() { return true; }
 };
 
 template <Isa isa>
@@ -50,6 +65,8 @@ template <Isa isa, class Body, class Real>
 template <Isa isa, class Body, class Real>
 void stencil_on_cpu(const StencilSweep<Body, Real>& shared, StencilPiece piece, Stream) {
   using V = Lanes<Real>;
+  // With only 16 registers a body would spill, so the compiler drops each number's second half.
+  constexpr int step = isa == Isa::avx512 ? V::width : V::half;
   constexpr int line_values = 64 / sizeof(Real);
   const StencilSweep<Body, Real> sweep = shared;
   const Box box = sweep.box;
@@ -82,20 +99,28 @@ void stencil_on_cpu(const StencilSweep<Body, Real>& shared, StencilPiece piece, 
       const std::int64_t line = x * box.plane() + std::int64_t{y} * box.nz;
       for (int dy = -1; dy <= 1; ++dy)
         cell.y_offsets[dy + 1] = (Box::wrapped(y + dy, box.ny) - y) * box.nz;
-      for (int input = 0; input < Body::inputs; ++input)
-        cell.input[input] = sweep.input[input] + line;
-      for (int z = 0; z < box.nz; z += V::width) {
-        cell.z = std::min(z, box.nz - V::width);
-        for (int input = 0; input < Body::inputs; ++input)
-          for (int at = 0; at < V::width; at += line_values)
-            __builtin_prefetch(cell.input[input] + ahead + z + at, 0, 2);
+      const auto compute = [&](std::ptrdiff_t z, const auto& seen) __attribute__((always_inline)) {
+        cell.z = z;
+        for (int input = 0; input < Body::inputs; ++input) {
+          cell.input[input] = sweep.input[input] + line + cell.z;
+          asm("" : "+r"(cell.input[input]));  // or each neighbour gets a pointer, and they spill
+          for (int at = 0; at < step; at += line_values)
+            __builtin_prefetch(cell.input[input] + ahead + at, 0, 2);
+        }
         V out[Body::outputs];
-        Body::at(sweep.constants, cell, out);
+        Body::at(sweep.constants, seen, out);
         for (int output = 0; output < Body::outputs; ++output) {
           Real* const to = sweep.output[output] + line + cell.z;
-          bypass_cache ? out[output].store_past_cache(to) : out[output].store(to);
+          if constexpr (const typename V::Batch low(out[output].low); step == V::half)
+            bypass_cache ? simd::stream(to, low) : low.store_unaligned(to);
+          else
+            bypass_cache ? out[output].store_past_cache(to) : out[output].store(to);
         }
-      }
+      };
+      compute(0, cell);
+      for (std::ptrdiff_t z = step; z + step < box.nz; z += step)
+        compute(z, InnerCell<Body, Real>{cell});
+      if (box.nz > step) compute(box.nz - step, cell);
     }
   }
   simd::finish_streaming();

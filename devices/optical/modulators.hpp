@@ -22,7 +22,9 @@ class PanelPair {
   explicit PanelPair(int levels);
 
   [[nodiscard]] double amplitude(Light wanted) const {
-    return nearest_amplitude(std::sqrt(std::norm(wanted)), levels_);
+    const double square = wanted.real() * wanted.real() + wanted.imag() * wanted.imag();
+    if (levels_ > 0 && 4 * square * levels_ * levels_ < 1) return 0;  // as most of a filter is
+    return nearest_amplitude(std::sqrt(square), levels_);
   }
   [[nodiscard]] Light phase(Light wanted) const;
   [[nodiscard]] Light show(Light wanted) const { return amplitude(wanted) * phase(wanted); }

@@ -7,8 +7,8 @@
 //     static void at(constants, cell, V (&out)[outputs]);
 //   };
 //
-// A cell has get(input, dx, dy, dz), profile(index), level() and top(). This header and every body
-// are C++14 with no heap, recursion, exceptions or virtual calls.
+// A cell has get(input, dx, dy, dz), profile(index), and the masks has_below() and has_above().
+// This header and every body are C++14 with no heap, recursion, exceptions or virtual calls.
 #pragma once
 
 #include <cstdint>
@@ -47,8 +47,8 @@ struct Window {
     return values[input][dx + 1][dy + 1][dz + 1];
   }
   TASKRUN_INLINE V profile(int index) const { return profiles[index]; }
-  TASKRUN_INLINE V level() const { return own_level; }
-  TASKRUN_INLINE V top() const { return highest_level; }
+  TASKRUN_INLINE auto has_below() const { return V(own_level) > V(0); }
+  TASKRUN_INLINE auto has_above() const { return V(own_level) < V(highest_level); }
 };
 
 // Takes one point of the y-z plane through some x. Each step loads only the plane ahead.
