@@ -23,8 +23,8 @@ Correction annealed(Device& cpu, Optics optics) {
   std::normal_distribution<double> normal;
   std::exponential_distribution<double> exponential;
   Correction current, best;
-  double current_score = -INFINITY;
-  double best_score = -INFINITY;
+  double current_score = -HUGE_VAL;
+  double best_score = -HUGE_VAL;
   for (int step = 0; step < optics.annealing_steps; ++step) {
     const double progress = static_cast<double>(step) / optics.annealing_steps;
     trial.correction = current;

@@ -14,7 +14,7 @@ void focus_on_cpu(const LensWork& work) {
   for (int first = 0; first < work.lines; first += lanes) {
     std::ptrdiff_t inputs[lanes], outputs[lanes];  // spare lanes repeat the last line
     for (int lane = 0; lane < lanes; ++lane) {
-      const int line = first + lane < work.lines ? first + lane : work.lines - 1;
+      const std::ptrdiff_t line = first + lane < work.lines ? first + lane : work.lines - 1;
       inputs[lane] = 2 * line * work.input.line_step;
       outputs[lane] = 2 * line * work.output.line_step;
     }

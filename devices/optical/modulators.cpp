@@ -16,7 +16,7 @@ PanelPair::PanelPair(int levels) : levels_(levels) {
 Light PanelPair::phase(Light wanted) const {
   if (wanted == Light()) return 1;
   if (levels_ == 0) return wanted / std::abs(wanted);
-  return phases_[static_cast<int>((std::arg(wanted) / (2 * pi) + 1) * levels_ + 0.5) % levels_];
+  return phases_[std::lround((std::arg(wanted) / (2 * pi) + 1) * levels_) % levels_];
 }
 
 OperatingCurve::OperatingCurve(std::vector<Light> levels) : levels_(std::move(levels)) {

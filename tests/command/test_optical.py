@@ -413,6 +413,7 @@ def test_the_list_gives_the_reason_for_no_optical_form(taskrun):
     assert re.search(r"correlate +cpu, (cuda, )?fpga, optical", printed)
     number = re.search(r"cloudsc-fused .*(\[\d\])", printed)[1]
     assert f"{number} No optical form, since it is no linear transform" in printed
+    assert "Variant for optical: 4f" in taskrun("list", "correlate")
     assert "a stage of sh-direct-fused" in taskrun("list", "sh-direct-fourier")
     taskrun.refuses("cloudsc", *ANY_ERROR, saying=["no optical form", "no linear transform"])
 

@@ -127,7 +127,8 @@ TEST_P(Manners, TwoHundredJobsLeakNothing) {
     job.wait();
   };
   // Each thread fills its allocator's cache first, which counts as heap in use.
-  for (int number = 0; number < std::min<int>(12 * own_cpus().size(), 300); ++number) cycle(number);
+  for (int number = 0; number < std::min(12 * std::ssize(own_cpus()), 300L); ++number)
+    cycle(number);
   const auto before = holdings(on_gpu);
   for (int number = 0; number < 200; ++number) cycle(number);
   const auto after = holdings(on_gpu);

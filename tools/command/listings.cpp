@@ -152,6 +152,10 @@ ExitStatus list(const std::string& name) {
     fmt::print("{}", shipped_platforms().at(name));
   } else if (shipped_graphs().contains(name) || std::filesystem::path(name).has_extension()) {
     describe(check_graph(GraphFile::open(name), catalog));
+    if (catalog.contains(name)) {
+      fmt::print("\nThe codelet ");
+      describe(catalog.at(name), catalog);
+    }
   } else if (std::find(known.begin(), known.end(), name) != known.end()) {
     describe(catalog.at(name), catalog);
   } else {
