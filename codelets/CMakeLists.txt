@@ -14,7 +14,7 @@ endforeach()
 configure_file(catalog.cpp.in catalog.cpp @ONLY)
 
 taskrun_layer(codelets ${sources} ${CMAKE_CURRENT_BINARY_DIR}/catalog.cpp)
-target_link_libraries(taskrun_codelets PUBLIC taskrun_devices)
+target_link_libraries(taskrun_codelets PUBLIC taskrun_devices PRIVATE Eigen3::Eigen)
 # As an FPGA's operators round.
 target_compile_options(taskrun_codelets PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
 taskrun_for_each_isa(taskrun_codelets kernels ${simd_sources})

@@ -36,6 +36,25 @@ class Replay {
   virtual void run(std::int64_t times, Stream stream) = 0;
 };
 
+// Runs its tasks again and again while a scalar is too large, and tests that on the device.
+class Iterator {
+ public:
+  struct Outcome {
+    std::int64_t iterations;
+    double value;
+  };
+
+  virtual ~Iterator() = default;
+  // At least one iteration. Waits for the last.
+  virtual Outcome run(std::int64_t most_iterations, Stream stream) = 0;
+};
+
+struct EndTest {
+  const void* scalar;
+  Precision precision;
+  double below;
+};
+
 // For a device whose kernels return when they are done.
 std::unique_ptr<Replay> replay_in_turn(std::span<const BoundTask> tasks);
 
@@ -64,6 +83,11 @@ class Device {
   virtual std::shared_ptr<void> pin(void* /*host*/, std::int64_t /*bytes*/) { return nullptr; }
 
   virtual std::unique_ptr<Replay> record(std::span<const BoundTask> tasks) = 0;
+  // Otherwise the host has to make the test, and `record_until` gives null.
+  [[nodiscard]] virtual bool tests_loops() const { return false; }
+  virtual std::unique_ptr<Iterator> record_until(std::span<const BoundTask>, const EndTest&) {
+    return nullptr;
+  }
   // A loop is unrolled until its replay holds about this many tasks.
   [[nodiscard]] virtual int tasks_per_replay() const { return 1; }
 

@@ -24,6 +24,10 @@ struct BlockRange {
   [[nodiscard]] bool overlaps(BlockRange other) const {
     return first < other.end && other.first < end;
   }
+  [[nodiscard]] std::int64_t shared_with(BlockRange other) const {
+    return std::max<std::int64_t>(std::min(end, other.end) - std::max(first, other.first), 0);
+  }
+  [[nodiscard]] BlockRange shifted(std::int64_t by) const { return {first + by, end + by}; }
 };
 
 // The last block may end in padding, which holds anything and means nothing. Kernels may compute it

@@ -47,7 +47,7 @@ struct Port {
   std::string description{};
   ElementType type = ElementType::real;
   Reach reach = Reach::own_tile;
-  int halo = 0;  // points on each side
+  int halo = 0;  // on each side: points, unless the codelet has `halo_points`
   Rule rule{};
   bool any_shape = false;  // without `dimensions`, it need not share the others' shape
   bool repeated = false;   // the last port may bind to any number of buffers
@@ -56,9 +56,10 @@ struct Port {
   // reads.
   bool is_optional = false;
   bool is_scratch = false;  // it is written, and the task gets a buffer of its own for it
+  bool wraps = false;       // the halo of the first points is the last ones, and the other way
 };
 
-enum class ValueType { real, integer, boolean, grid, truncation };  // as in the schema
+enum class ValueType { real, integer, boolean, grid, truncation, choice };  // as in the schema
 
 struct Parameter {
   std::string name;
@@ -70,6 +71,7 @@ struct Parameter {
   // all of a codelet's constants or none.
   bool constant = false;
   std::string unit{};  // of a constant in files
+  std::vector<std::string> choices{};
 };
 
 // A dimension whose size the codelet fixes: `plus`, or that much more than `base`.
@@ -139,7 +141,7 @@ struct Codelet {
   // Before the call, `cost` holds the bytes of all ports and one item for each element.
   std::function<void(const Call&, Cost& cost)> cost{};
   // Gives what is wrong with the call, or nothing.
-  std::string (*validate)(const Call&) = nullptr;
+  std::function<std::string(const Call&)> validate{};
   std::vector<Implementation> implementations{};
   // A fused variant stands in for this run of codelets. It shares their names for ports and
   // parameters, and lacks the ports that only pass between them.
@@ -148,6 +150,10 @@ struct Codelet {
   // Its split dimension counts whole fields, each of which is a block. A CPU gives all its threads
   // to one call of the kernel, which shares the work out.
   bool takes_fields = false;
+  // Its split dimension counts the nodes of a mesh, each of which is a block: levels are innermost.
+  bool takes_nodes = false;
+  // The points that cover a port's `halo`, which then counts something else, such as rings.
+  int (*halo_points)(const Call&, int halo) = nullptr;
   // Of the tables that its kernel keeps in a GPU's memory. Tasks with equal figures share them.
   double (*gpu_table_bytes)(const Call&) = nullptr;
   bool in_place = false;    // it may write a buffer that it also reads

@@ -52,7 +52,7 @@ class Contents {
                  problem_.buffers[buffer].name);
     if (!rotates(loop)) {
       follow(loop.steps);
-      return;
+      return require_watched(loop);
     }
     const auto [known, is_new] = outcomes_.emplace(std::pair(&loop, filled_), filled_);
     if (is_new) {
@@ -60,18 +60,26 @@ class Contents {
       known->second = filled_;
     }
     filled_ = known->second;
+    require_watched(loop);
+  }
+
+  void require_watched(const Loop& loop) const {
+    for (const Complaint::Part& part : loop.complaint.parts)
+      if (part.buffer >= 0 && !filled(part.buffer))
+        refuse(loop.place, "the message shows '{}' before anything has written it",
+               problem_.buffers[part.buffer].name);
   }
 
   void iterate(const Loop& loop) {
     std::vector<std::vector<bool>> after;  // each iteration
-    while (std::ssize(after) < loop.count) {
+    while (std::ssize(after) < loop.most_iterations()) {
       follow(loop.steps);
       for (const std::vector<int>& rotation : loop.rotations)
         for (size_t i = 1; i < rotation.size(); ++i)
           std::vector<bool>::swap(filled_[rotation[i - 1]], filled_[rotation[i]]);
       const auto first = std::find(after.begin(), after.end(), filled_) - after.begin();
       if (const auto period = std::ssize(after) - first; period > 0) {
-        filled_ = after[first + (loop.count - 1 - first) % period];
+        filled_ = after[first + (loop.most_iterations() - 1 - first) % period];
         break;
       }
       after.push_back(filled_);

@@ -58,9 +58,9 @@ class Drawing {
 
   void add_loop(int index, const std::string& indent) {
     const Graph::Loop& loop = graph_.loops[index];
-    std::string label = "loop";
+    std::string label = loop.is_condition ? "optional" : "loop";
     if (const auto parameter = loop.count.bare_parameter())
-      label += " over " + graph_.parameters[*parameter].name;
+      label += (loop.is_condition ? " with " : " over ") + graph_.parameters[*parameter].name;
     if (loop.until >= 0)
       label += fmt::format(" until {} is small", graph_.buffers[loop.until].name);
     for (const std::vector<int>& rotation : loop.rotations)

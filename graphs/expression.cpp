@@ -1,5 +1,7 @@
 #include "graphs/expression.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -12,11 +14,11 @@ namespace taskrun {
 
 class Expression::Parser {
  public:
-  Parser(std::string_view text, const Lookup& lookup, const Lookup& guess)
-      : text_(text), rest_(text), lookup_(&lookup), guess_(guess) {}
+  Parser(std::string_view text, const Names& names)
+      : text_(text), rest_(text), names_(names), lookup_(&names.parameter) {}
 
   std::vector<Term> parse() && {
-    sum();
+    comparison();
     if (!rest_.empty()) fail("an operator");
     return std::move(postfix_);
   }
@@ -29,8 +31,12 @@ class Expression::Parser {
     throw InputError("'{}' has '{}' where {} should stand", text_, rest_, wanted);
   }
 
-  bool take(char symbol) {
+  void skip_spaces() {
     rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t"), rest_.size()));
+  }
+
+  bool take(char symbol) {
+    skip_spaces();
     if (!rest_.starts_with(symbol)) return false;
     rest_.remove_prefix(1);
     return true;
@@ -38,6 +44,28 @@ class Expression::Parser {
 
   void expect(char symbol) {
     if (!take(symbol)) fail(fmt::format("'{}'", symbol));
+  }
+
+  // A choice is compared with one of its names.
+  void comparison() {
+    const size_t first = postfix_.size();
+    sum();
+    const bool differs = take('!');
+    if (!differs && !take('=')) return;
+    expect('=');
+    const bool is_parameter = postfix_.size() == first + 1 && postfix_.back().op == Op::parameter;
+    const auto choices = is_parameter && names_.choices
+                             ? names_.choices(static_cast<int>(postfix_.back().operand))
+                             : std::span<const std::string>();
+    if (choices.empty()) {
+      sum();
+    } else {
+      skip_spaces();
+      postfix_.push_back({Op::number, static_cast<double>(choice_named(take_name(), choices))});
+      skip_spaces();
+    }
+    postfix_.push_back({Op::equal});
+    if (differs) postfix_.insert(postfix_.end(), {{Op::number, 0}, {Op::equal}});
   }
 
   void sum() {
@@ -59,7 +87,7 @@ class Expression::Parser {
   void factor() {
     if (++depth_ > deepest) throw InputError("an expression nests deeper than {}", deepest);
     if (take('(')) {
-      sum();
+      comparison();
       expect(')');
     } else if (take('-')) {
       factor();
@@ -106,7 +134,7 @@ class Expression::Parser {
     if (found == known.end())
       throw InputError("there is no function '{}'{}", name, suggestion(name, names_of(known)));
     const Lookup* const usual = lookup_;
-    if (name == "or_else" && guess_) lookup_ = &guess_;
+    if (name == "or_else" && names_.guess) lookup_ = &names_.guess;
     sum();
     lookup_ = usual;
     if (found->arguments == 2) {
@@ -118,15 +146,15 @@ class Expression::Parser {
   }
 
   std::string_view text_, rest_;
+  const Names& names_;
   const Lookup* lookup_;
-  const Lookup& guess_;
   std::vector<Term> postfix_;
   int depth_ = 0;
 };
 
-Expression Expression::parse(std::string_view text, const Lookup& lookup, const Lookup& guess) {
+Expression Expression::parse(std::string_view text, const Names& names) {
   Expression expression;
-  expression.postfix_ = Parser(text, lookup, guess).parse();
+  expression.postfix_ = Parser(text, names).parse();
   return expression;
 }
 
@@ -163,6 +191,7 @@ double Expression::evaluate(std::span<const double> parameters) const {
       case Op::subtract: combine(std::minus()); break;
       case Op::multiply: combine(std::multiplies()); break;
       case Op::divide: combine(std::divides()); break;
+      case Op::equal: combine([](double a, double b) { return a == b ? 1.0 : 0.0; }); break;
       case Op::call: {
         const Function& function = functions()[static_cast<size_t>(term.operand)];
         if (function.arguments == 1) stack.push_back(0);
@@ -192,6 +221,13 @@ int Expression::last_parameter() const {
   for (const Term& term : postfix_)
     if (term.op == Op::parameter) last = std::max(last, static_cast<int>(term.operand));
   return last;
+}
+
+int choice_named(std::string_view name, std::span<const std::string> choices) {
+  const std::vector<std::string> known(choices.begin(), choices.end());
+  const std::string* const found = nearest(name, known, 0);
+  if (found == nullptr) throw InputError("'{}' is none of {}", name, fmt::join(known, ", "));
+  return static_cast<int>(found - known.data());
 }
 
 }  // namespace taskrun

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,9 +14,15 @@ class Expression {
  public:
   // Gives a parameter's index, or throws InputError.
   using Lookup = std::function<int(std::string_view name)>;
+  struct Names {
+    Lookup parameter;
+    Lookup guess{};  // serves the first argument of or_else
+    // Of a parameter that is a choice, and else empty.
+    std::function<std::span<const std::string>(int parameter)> choices{};
+  };
 
-  // Throws InputError, without a place. `guess` serves the first argument of or_else.
-  static Expression parse(std::string_view text, const Lookup& lookup, const Lookup& guess = {});
+  // Throws InputError, without a place.
+  static Expression parse(std::string_view text, const Names& names);
   static Expression number(double value);
   static Expression parameter(int index);
 
@@ -29,12 +36,15 @@ class Expression {
 
  private:
   class Parser;
-  enum class Op { number, parameter, add, subtract, multiply, divide, call };
+  enum class Op { number, parameter, add, subtract, multiply, divide, equal, call };
   struct Term {
     Op op;
     double operand = 0;
   };
   std::vector<Term> postfix_;
 };
+
+// The place of a name, in any letter case, among the choices. Throws InputError, without a place.
+int choice_named(std::string_view name, std::span<const std::string> choices);
 
 }  // namespace taskrun

@@ -25,6 +25,8 @@ double fact_of(double number, double) {
   return grid ? static_cast<double>((*grid.*fact)()) : NAN;
 }
 
+double rings(double number, double) { return 2 * fact_of<&Grid::rows>(number, 0); }
+
 double coefficients(double truncation, double) {
   if (!is_truncation(truncation)) return NAN;
   return static_cast<double>(coefficients_of(static_cast<int>(truncation)));
@@ -41,7 +43,7 @@ double ellipse(double mmax, double nmax) {
   return ellipse_starts(static_cast<int>(mmax), static_cast<int>(nmax)).back();
 }
 
-constexpr std::array<Function, 12> all{
+constexpr std::array<Function, 13> all{
     {{"min", 2, [](double a, double b) { return std::isnan(b) ? b : std::min(a, b); }},
      {"max", 2, [](double a, double b) { return std::isnan(b) ? b : std::max(a, b); }},
      {"floor", 1, [](double a, double) { return std::floor(a); }},
@@ -50,6 +52,7 @@ constexpr std::array<Function, 12> all{
      {"classic", 1, grid_of<Grid::Kind::classic>},
      {"full", 1, grid_of<Grid::Kind::full>},
      {"usual_truncation", 1, fact_of<&Grid::usual_truncation>},
+     {"rings", 1, rings},
      {"points", 1, fact_of<&Grid::points>},
      {"coefficients", 1, coefficients},
      {"waves", 2, waves},

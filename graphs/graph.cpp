@@ -1,6 +1,8 @@
 // Turns the steps of a graph file, and of the files that it includes, into a Graph.
 #include "graphs/graph.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <set>
@@ -32,6 +34,7 @@ class Checker {
     const GraphFile& file = *graph_.files.front();
     graph_.name = file.message().name().empty() ? file.name() : file.message().name();
     graph_.description = file.message().description();
+    graph_.standard_case_fills_gaps = file.message().standard_case_fills_gaps();
     Scope scope(graph_, shapes_, file);
     if (file.message().steps().empty()) refuse(scope.place(file.message()), "there are no steps");
     add_steps(scope, file.message().steps(), graph_.steps);
@@ -55,12 +58,24 @@ class Checker {
         add_include(scope, step.include(), steps);
       else
         refuse(scope.place(step), "a step is a task, a loop or an include");
+      if (!step.when().empty()) make_conditional(scope, step, steps, first);
       if (step.every().empty()) continue;
       const Place place = scope.place(step);
       if (loop == nullptr) refuse(place, "'every' is only for the steps of a loop");
       for (size_t index = first; index < steps.size(); ++index)
         loop->every[index] = {scope.expression(step.every(), place, "every"), place};
     }
+  }
+
+  void make_conditional(const Scope& scope, const schema::Step& message, std::vector<Step>& steps,
+                        size_t first) {
+    const Place place = scope.place(message);
+    graph_.loops.push_back({.count = scope.expression(message.when(), place, "when"),
+                            .is_condition = true,
+                            .steps = {steps.begin() + static_cast<std::ptrdiff_t>(first), steps.end()},
+                            .place = place});
+    steps.resize(first);
+    steps.push_back({Step::Kind::loop, static_cast<int>(graph_.loops.size()) - 1});
   }
 
   const Codelet& find_codelet(const std::string& name, const Place& place) const {
@@ -148,7 +163,8 @@ class Checker {
       const size_t index =
           index_by_name(codelet.parameters, name, task.place, codelet, "parameter");
       if (given[index]) refuse(task.place, "'{}' is set twice", name);
-      given[index] = scope.expression(value, task.place, name, codelet.parameters[index].type);
+      const Parameter& parameter = codelet.parameters[index];
+      given[index] = scope.expression(value, task.place, name, parameter.type, parameter.choices);
     }
     for (size_t i = 0; i < given.size(); ++i)
       task.arguments.push_back(given[i] ? std::move(*given[i])
@@ -157,8 +173,12 @@ class Checker {
 
   Expression implied_argument(const Scope& scope, const Graph::Task& task,
                               const Parameter& parameter) {
-    if (const auto own = scope.parameters().find(parameter.name); own != scope.parameters().end())
+    if (const auto own = scope.parameters().find(parameter.name); own != scope.parameters().end()) {
+      if (graph_.parameters[own->second].choices != parameter.choices)
+        refuse(task.place, "the parameter '{}' has other choices than {} has for it: [{}]",
+               parameter.name, task.codelet->name, fmt::join(parameter.choices, ", "));
       return Expression::parameter(own->second);
+    }
     if (!parameter.default_value)
       refuse(task.place, "{} needs a value for its parameter '{}'", task.codelet->name,
              parameter.name);
@@ -190,6 +210,10 @@ class Checker {
       if (!loop.every.empty()) refuse(place, "a loop with 'until' cannot have steps with 'every'");
       loop.until = scope.buffer(message.until().buffer(), place);
       loop.below = scope.expression(message.until().below(), place, "below");
+      if (!message.until().expected().empty())
+        loop.expected = scope.expression(message.until().expected(), place, "expected");
+      loop.complaint = {scope.parts_of(message.until().message(), place),
+                        message.until().blames_input()};
     }
     std::set<int> rotating;
     for (const schema::Rotation& rotation : message.rotate()) {
@@ -273,6 +297,10 @@ class Checker {
         buffer.is_fields = split.counts_fields;
         buffer.points_first = split.counts_fields || split.first_in_files;
       }
+      const std::vector<int> order = buffer.file_dimensions();
+      for (int axis = 0; axis < std::ssize(order); ++axis)
+        if (graph_.dimensions[order[axis]].omitted_if_one && order[axis] != buffer.split_dimension())
+          buffer.omitted_axis = axis;
       if (buffer.is_output) claim(buffer.dataset, buffer.place);
     }
   }

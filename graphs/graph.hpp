@@ -32,6 +32,8 @@ struct Buffer {
   bool is_scratch = false;
   bool points_first = false;   // files have its last dimension first
   bool is_fields = false;      // so have memory and a host's arrays: each field is a block
+  bool is_made_up = false;     // in a problem: an input that the standard case fills
+  int omitted_axis = -1;       // in a file's order; at a size of 1, files and hosts do without it
   bool one_per_block = false;  // partial sums: an element for each block, not each point
   double double_tolerance = 1e-11;
   double single_tolerance = 1e-3;
@@ -42,6 +44,8 @@ struct Buffer {
 
   // -1 for a scalar.
   [[nodiscard]] int split_dimension() const { return dimensions.empty() ? -1 : dimensions.back(); }
+  // That a file or a host's array may lack, or -1. One field needs no dimension.
+  [[nodiscard]] int optional_axis() const { return std::max(omitted_axis, is_fields ? 0 : -1); }
   [[nodiscard]] std::vector<int> file_dimensions() const {
     std::vector<int> order = dimensions;
     if (points_first) std::rotate(order.begin(), order.end() - 1, order.end());
@@ -59,6 +63,18 @@ struct Step {
   bool operator==(const Step&) const = default;
 };
 
+// What a loop says if it does not end: texts, each before a parameter's or a buffer's values.
+struct Complaint {
+  struct Part {
+    std::string text;
+    int parameter = -1;  // only in a graph
+    int buffer = -1;
+  };
+  std::vector<Part> parts{};
+  bool blames_input = false;
+  std::vector<int> unshown{};  // other buffers that it needs
+};
+
 struct Graph {
   struct Parameter {
     std::string name;
@@ -72,6 +88,8 @@ struct Graph {
     bool settable = true;  // false where an include has set it
     const Codelet* constant_of = nullptr;
     Place place{};
+    std::vector<std::string> choices{};
+    int true_if_given = -1;  // a buffer
 
     // Its dataset is an array that tells it, and that files need not have.
     [[nodiscard]] bool is_inferred() const {
@@ -87,6 +105,8 @@ struct Graph {
     Place place{};
     bool first_in_files = false;
     bool counts_fields = false;
+    bool omitted_if_one = false;
+    int ends_at = -1;  // a buffer
   };
 
   // A size that a codelet or an included graph needs a dimension to have.
@@ -109,6 +129,9 @@ struct Graph {
     Expression count{};
     int until = -1;  // a buffer
     Expression below{};
+    std::optional<Expression> expected{};
+    Complaint complaint{};
+    bool is_condition = false;  // a step's `when`: it runs once if the count is not 0
     std::vector<std::vector<int>> rotations{};
     std::vector<Step> steps{};
     std::map<size_t, std::pair<Expression, Place>> every{};  // by step, for those that have it
@@ -125,6 +148,7 @@ struct Graph {
   std::vector<Loop> loops;
   std::vector<Step> steps;
   std::vector<Step> standard_case;
+  bool standard_case_fills_gaps = false;
   std::vector<std::shared_ptr<const GraphFile>> files;  // the first is the graph's own
 
   // Such as "[level, column]".

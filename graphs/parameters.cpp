@@ -1,5 +1,7 @@
 #include "graphs/parameters.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -58,12 +60,18 @@ void take_from_files(const Graph& graph, const InputFacts& inputs, Given& given)
   for (int dimension = 0; dimension < std::ssize(graph.dimensions); ++dimension) {
     const auto parameter = graph.dimensions[dimension].size.bare_parameter();
     if (!parameter || !graph.parameters[*parameter].settable) continue;
-    if (auto size = size_in_files(graph, dimension, inputs)) given.emplace(*parameter, *size);
+    const auto size = size_in_files(graph, dimension, inputs);
+    // Too few of what repeats are repeated up to the default.
+    if (size && !(graph.dimensions[dimension].repeats && size->value < graph.parameters[*parameter].range.min))
+      given.emplace(*parameter, *size);
   }
 
   std::set<const Codelet*> with_constants;
   for (int i = 0; i < std::ssize(graph.parameters); ++i) {
     const Graph::Parameter& parameter = graph.parameters[i];
+    if (parameter.true_if_given >= 0)
+      if (const auto found = inputs.shape(graph.buffers[parameter.true_if_given].dataset))
+        given.emplace(i, InputFacts::Scalar{1, found->origin});
     if (parameter.dataset.empty() || given.contains(i)) continue;
     if (auto scalar = stated_in(inputs, parameter)) {
       given.emplace(i, *scalar);
@@ -109,19 +117,24 @@ std::vector<int> check_assignment(const Graph& graph, const std::string& name, d
 }
 
 double parse_value(const Graph::Parameter& parameter, std::string_view text) {
-  if (parameter.type != ValueType::grid)
+  if (parameter.type != ValueType::grid && parameter.type != ValueType::choice)
     return Expression::parse(
                text,
-               [](std::string_view name) -> int { throw InputError("'{}' is no number", name); })
+               {[](std::string_view name) -> int { throw InputError("'{}' is no number", name); }})
         .evaluate({});
-  double number = 0;  // a host's job hands its grids on as numbers
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return Grid::from_number(number) ? number : Grid::named(text).number();
+  double number = -1;  // a host's job hands its grids and choices on as numbers
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, number).ptr == end &&
+      violation(number, parameter.type, parameter.range).empty())
+    return number;
+  return parameter.type == ValueType::grid ? Grid::named(text).number()
+                                           : choice_named(text, parameter.choices);
 }
 
-std::string value_text(double value, ValueType type) {
-  const auto grid = type == ValueType::grid ? Grid::from_number(value) : std::nullopt;
-  return grid ? grid->name() : fmt::format("{}", value);
+std::string value_text(const Graph::Parameter& parameter, double value) {
+  if (parameter.type == ValueType::grid) return Grid(value).name();
+  return parameter.choices.empty() ? fmt::format("{}", value)
+                                   : parameter.choices[static_cast<size_t>(value)];
 }
 
 int truncation_of_field(std::int64_t reals, const std::string& origin) {
@@ -136,8 +149,8 @@ std::optional<InputFacts::Scalar> size_in_files(const Graph& graph, int dimensio
     if (auto stated = inputs.scalar(dataset, "")) return stated;
   for (const Buffer& buffer : graph.buffers) {
     auto shape = buffer.is_input ? inputs.shape(buffer.dataset) : std::nullopt;
-    if (shape && buffer.is_fields && shape->sizes.size() + 1 == buffer.dimensions.size())
-      shape->sizes.insert(shape->sizes.begin(), 1);
+    if (shape && buffer.optional_axis() >= 0 && shape->sizes.size() + 1 == buffer.dimensions.size())
+      shape->sizes.insert(shape->sizes.begin() + buffer.optional_axis(), 1);
     if (!shape || shape->sizes.size() != buffer.dimensions.size()) continue;
     const std::vector<int> order = buffer.file_dimensions();
     for (size_t axis = 0; axis < order.size(); ++axis)
@@ -157,6 +170,7 @@ std::string violation(double value, ValueType type, const Range& range) {
   constexpr double largest_exact_integer = 0x1p53;
   if (!std::isfinite(value)) return "must be a finite number";
   if (type == ValueType::grid) return Grid::from_number(value) ? "" : "must be a grid, such as O96";
+  if (type == ValueType::choice) return violation(value, ValueType::integer, range);
   if (type == ValueType::truncation)
     return violation(value, ValueType::integer,
                      {std::max(range.min, 0.0), std::min<double>(range.max, most_truncation)});
@@ -174,9 +188,23 @@ std::string violation(double value, ValueType type, const Range& range) {
 
 void require_datasets(const Graph& graph, const std::vector<Buffer>& buffers,
                       const InputFacts& inputs) {
-  for (const Buffer& buffer : buffers)
-    if (buffer.is_input && !inputs.shape(buffer.dataset))
+  const std::vector<std::string> present = inputs.dataset_names();
+  for (const Buffer& buffer : buffers) {
+    if (!buffer.is_input || inputs.shape(buffer.dataset)) continue;
+    // A slip in a name must not pass for a gap.
+    if (!buffer.is_made_up || nearest(buffer.dataset, present, 0) != nullptr)
       throw InputError("{}", missing(graph, inputs, buffer.dataset));
+  }
+}
+
+void require_some_dataset(const Graph& graph, const InputFacts& inputs) {
+  std::vector<std::string> wanted;
+  for (const Buffer& buffer : graph.buffers) {
+    if (buffer.is_input && inputs.shape(buffer.dataset)) return;
+    if (buffer.is_input) wanted.push_back(buffer.dataset);
+  }
+  throw InputError("{}: has none of the inputs of {}, which are {}", inputs.name(), graph.name,
+                   fmt::join(wanted, ", "));
 }
 
 ParameterValues evaluate_parameters(const Graph& graph, const std::vector<std::string>& assignments,

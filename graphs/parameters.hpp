@@ -51,7 +51,7 @@ std::vector<int> parameters_named(const Graph& graph, const std::string& name,
 std::vector<int> check_assignment(const Graph& graph, const std::string& name, double value);
 // As --set takes it. Throws InputError, without a place.
 double parse_value(const Graph::Parameter& parameter, std::string_view text);
-std::string value_text(double value, ValueType type);
+std::string value_text(const Graph::Parameter& parameter, double value);
 // Of a spectral field with so many reals. Throws InputError, which starts with `origin`.
 int truncation_of_field(std::int64_t reals, const std::string& origin);
 
@@ -65,6 +65,7 @@ ParameterValues evaluate_parameters(const Graph& graph, const std::vector<std::s
 // Refuses files that lack one of the inputs among `buffers`.
 void require_datasets(const Graph& graph, const std::vector<Buffer>& buffers,
                       const InputFacts& inputs);
+void require_some_dataset(const Graph& graph, const InputFacts& inputs);
 
 // What is wrong with a value, such as "must be at least 1", or nothing.
 std::string violation(double value, ValueType type, const Range& range);

@@ -7,6 +7,14 @@
 
 namespace taskrun {
 
+std::vector<int> Loop::watched_buffers() const {
+  std::vector<int> buffers = complaint.unshown;
+  if (until >= 0) buffers.push_back(until);
+  for (const Complaint::Part& part : complaint.parts)
+    if (part.buffer >= 0) buffers.push_back(part.buffer);
+  return buffers;
+}
+
 Extent Problem::extent(int buffer) const {
   Extent extent;
   for (const int dimension : buffers[buffer].dimensions) {
@@ -35,6 +43,18 @@ const Dimension* Problem::horizontal(int buffer) const {
   if (!buffers[buffer].is_fields || buffers[buffer].dimensions.size() != 2) return nullptr;
   const Dimension& first = dimensions[buffers[buffer].dimensions.front()];
   return first.grid || first.truncation ? &first : nullptr;
+}
+
+const Dimension* Problem::nodes(int buffer) const {
+  const int last = buffers[buffer].split_dimension();
+  return last >= 0 && dimensions[last].grid ? &dimensions[last] : nullptr;
+}
+
+std::vector<int> Problem::file_dimensions(int buffer) const {
+  std::vector<int> order = buffers[buffer].file_dimensions();
+  if (const int axis = buffers[buffer].omitted_axis; axis >= 0 && dimensions[order[axis]].size == 1)
+    order.erase(order.begin() + axis);
+  return order;
 }
 
 double Problem::gpu_table_bytes() const {
@@ -66,7 +86,7 @@ void Problem::add_circuits(const Platform& platform) {
     const std::vector<Extent> sizes = extents(task);
     const Buffer& first = buffers[task.buffers.front()];
     CircuitCall call{
-        {task.arguments, sizes, precision}, {}, !first.dimensions.empty() && !first.is_fields};
+        {task.arguments, sizes, precision}, {}, first.split_dimension() >= 0 && !counts_fields(first.split_dimension())};
     std::vector<double> numbers = task.arguments;
     numbers.push_back(call.is_blocked ? 1 : 0);
     for (size_t port = 0; port < sizes.size(); ++port) {
@@ -111,6 +131,9 @@ void Problem::weigh(Task& task) const {
   if (task.codelet->cost != nullptr) task.codelet->cost(call, task.cost);
   if (task.codelet->gpu_table_bytes != nullptr)
     task.gpu_table_bytes = task.codelet->gpu_table_bytes(call);
+  task.halos.clear();
+  for (size_t i = 0; task.codelet->halo_points != nullptr && i < task.buffers.size(); ++i)
+    task.halos.push_back(task.codelet->halo_points(call, task.codelet->port(i).halo));
 }
 
 }  // namespace taskrun

@@ -29,15 +29,27 @@ struct Task {
   // Its share of the tolerance: as the planner may state it, and as a run may measure it.
   double most_error = std::numeric_limits<double>::infinity();
   double allowed_error = 0;
+  std::vector<int> halos{};  // in points, by port; empty where the ports say it themselves
+
+  [[nodiscard]] int halo(size_t binding) const {
+    const Port& port = codelet->port(binding);
+    return port.reach != Reach::halo ? 0 : halos.empty() ? port.halo : halos[binding];
+  }
 };
 
 struct Loop {
-  std::int64_t count = 1;  // at least 1
+  std::int64_t count = 1;  // at least 1; with `until`, the iterations that a plan counts on
   int until = -1;          // a scalar buffer
   double below = 0;
   std::vector<std::vector<int>> rotations{};
   std::vector<Step> steps{};
   Place place{};
+  std::int64_t limit = 0;  // with `until`, where it is not the count
+  Complaint complaint{};
+
+  [[nodiscard]] std::int64_t most_iterations() const { return std::max(count, limit); }
+  // That the host reads, to end the loop or to say why it does not end.
+  [[nodiscard]] std::vector<int> watched_buffers() const;
 };
 
 struct Dimension {
@@ -51,19 +63,20 @@ struct Dimension {
   // If its size is points(grid), or coefficients(truncation).
   std::optional<Grid> grid{};
   std::optional<int> truncation{};
+  int ends_at = -1;  // a scalar buffer
 };
 
 struct Problem {
   std::string name;
   Precision precision = Precision::float64;
   std::vector<std::pair<std::string, double>> parameters;  // constants only where changed
-  std::map<std::string, std::string> grid_names;           // of those that are grids
+  std::map<std::string, std::string> value_names;          // of those that are grids or choices
   std::vector<Dimension> dimensions;
   std::vector<Buffer> buffers;
   std::vector<Task> tasks;  // some may no longer be among the steps
   std::vector<Loop> loops;
   std::vector<Step> steps;
-  std::vector<Step> standard_case;  // empty if files fill the inputs
+  std::vector<Step> standard_case;  // for the inputs that no file fills
   std::vector<std::shared_ptr<const GraphFile>> files;
   // The outputs that are also written at these steps, which count from 1.
   std::vector<int> recorded;
@@ -83,6 +96,10 @@ struct Problem {
   }
   // The grid or the spherical harmonics that a buffer's fields are on, or null.
   [[nodiscard]] const Dimension* horizontal(int buffer) const;
+  // The grid whose points are the buffer's last dimension, or null.
+  [[nodiscard]] const Dimension* nodes(int buffer) const;
+  // In a file's order, without an omitted one.
+  [[nodiscard]] std::vector<int> file_dimensions(int buffer) const;
   // Of the tables that the steps' kernels would keep on a GPU.
   [[nodiscard]] double gpu_table_bytes() const;
 

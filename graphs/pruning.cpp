@@ -9,7 +9,7 @@ namespace {
 void prune_standard_case(Problem& problem) {
   std::vector<bool> is_wanted;
   is_wanted.reserve(problem.buffers.size());
-  for (const Buffer& buffer : problem.buffers) is_wanted.push_back(buffer.is_input);
+  for (const Buffer& buffer : problem.buffers) is_wanted.push_back(buffer.is_input && buffer.is_made_up);
   std::vector<Step> kept;
   for (size_t index = problem.standard_case.size(); index-- > 0;) {
     Task& task = problem.tasks[problem.standard_case[index].index];
@@ -77,7 +77,7 @@ class Pruner {
       if (!has_outputs || task.codelet->records) keep(index);
     });
     for (const Loop& loop : problem_.loops) {
-      if (loop.until >= 0) need(loop.until);
+      for (const int buffer : loop.watched_buffers()) need(buffer);
       for (const std::vector<int>& rotation : loop.rotations)
         for (size_t i = 0; i < rotation.size(); ++i)
           partners_[rotation[i]].push_back(rotation[(i + 1) % rotation.size()]);

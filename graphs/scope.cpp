@@ -96,17 +96,40 @@ int Scope::any_parameter(std::string_view name) const {
 }
 
 Expression Scope::expression(std::string_view text, const Place& place, std::string_view field,
-                             ValueType type) const {
+                             ValueType type, std::span<const std::string> choices) const {
   if (text.empty()) refuse(place, "'{}' is missing", field);
   try {
     const std::string word = trimmed(std::string(text));
-    if (type == ValueType::grid && word.find('(') == word.npos && !parameters_.contains(word))
-      return Expression::number(Grid::named(word).number());
-    return Expression::parse(text, std::bind_front(&Scope::parameter, this),
-                             std::bind_front(&Scope::any_parameter, this));
+    const bool is_name = word.find_first_of("(=") == word.npos && !parameters_.contains(word);
+    if (is_name && type == ValueType::grid) return Expression::number(Grid::named(word).number());
+    if (is_name && !choices.empty()) return Expression::number(choice_named(word, choices));
+    const auto choices_of = [this](int index) {
+      return index < std::ssize(graph_.parameters) ? std::span(graph_.parameters[index].choices)
+                                                   : std::span<std::string>();
+    };
+    return Expression::parse(text, {std::bind_front(&Scope::parameter, this),
+                                    std::bind_front(&Scope::any_parameter, this), choices_of});
   } catch (const InputError& error) {
     refuse(place, "{}: {}", field, error.what());
   }
+}
+
+std::vector<Complaint::Part> Scope::parts_of(std::string_view text, const Place& place) const {
+  std::vector<Complaint::Part> parts;
+  while (!text.empty()) {
+    const size_t open = text.find('{');
+    parts.push_back({std::string(text.substr(0, open))});
+    if (open == text.npos) break;
+    const size_t close = text.find('}', open);
+    if (close == text.npos) refuse(place, "the message has a '{{' without a '}}'");
+    const std::string name(text.substr(open + 1, close - open - 1));
+    if (const auto found = parameters_.find(name); found != parameters_.end())
+      parts.back().parameter = found->second;
+    else
+      parts.back().buffer = buffer(name, place);
+    text.remove_prefix(close + 1);
+  }
+  return parts;
 }
 
 void Scope::declare_all() {
@@ -119,6 +142,26 @@ void Scope::declare_all() {
   for (const std::string& name : message.inputs()) declare_port(name, true);
   for (const std::string& name : message.outputs()) declare_port(name, false);
   for (const auto& buffer : message.buffers()) declare(buffer);
+  refer_to_buffers();
+}
+
+void Scope::refer_to_buffers() {
+  for (const auto& declared : file_.message().parameters()) {
+    if (declared.true_if_given().empty()) continue;
+    if (declared.type() != schema::Parameter::BOOLEAN)
+      refuse(place(declared), "'true_if_given' is only for a BOOLEAN");
+    const int given = buffer(declared.true_if_given(), place(declared));
+    Graph::Parameter& parameter = graph_.parameters[parameters_.at(declared.name())];
+    if (set_by_include_.contains(declared.name())) continue;
+    if (graph_.buffers[given].is_input)
+      parameter.true_if_given = given;
+    else
+      parameter.value = Expression::number(1);
+  }
+  for (const auto& declared : file_.message().dimensions())
+    if (!declared.ends_at().empty())
+      graph_.dimensions[shapes_.find_dimension(declared.name())].ends_at =
+          buffer(declared.ends_at(), place(declared));
 }
 
 void Scope::take_from_include(const schema::Include& include, const Catalog& catalog) {
@@ -132,10 +175,14 @@ void Scope::take_from_include(const schema::Include& include, const Catalog& cat
     const auto [name, value] = split_assignment(text, include_place_);
     require_one_of(name, parameters, include_place_, file_, "parameter");
     ValueType type = ValueType::real;
-    for (const auto& parameter : message.parameters())
-      if (parameter.name() == name) type = static_cast<ValueType>(parameter.type());
-    if (!set_by_include_.emplace(name, parent_->expression(value, include_place_, name, type))
-             .second)
+    std::vector<std::string> choices;
+    for (const auto& parameter : message.parameters()) {
+      if (parameter.name() != name) continue;
+      type = static_cast<ValueType>(parameter.type());
+      choices.assign(parameter.choices().begin(), parameter.choices().end());
+    }
+    Expression given = parent_->expression(value, include_place_, name, type, choices);
+    if (!set_by_include_.emplace(name, std::move(given)).second)
       refuse(include_place_, "'{}' is set twice", name);
   }
 
@@ -161,14 +208,20 @@ void Scope::declare(const schema::Parameter& parameter) {
   const Place here = place(parameter);
   if (!schema::Parameter::Type_IsValid(parameter.type())) refuse(here, "the type is unknown");
   const auto type = static_cast<ValueType>(parameter.type());
+  const std::vector<std::string> choices(parameter.choices().begin(), parameter.choices().end());
+  if (choices.empty() == (type == ValueType::choice))
+    refuse(here, "a CHOICE has 'choices', and no other type has");
+  for (const std::string& choice : choices) require_name(choice, here);
   Graph::Parameter result{.name = prefix_ + parameter.name(),
                           .type = type,
-                          .value = expression(parameter.default_(), here, "default", type),
+                          .value = expression(parameter.default_(), here, "default", type, choices),
                           .default_text = parameter.default_(),
                           .help = parameter.help(),
                           .dataset = parameter.dataset(),
                           .unit = parameter.unit(),
-                          .place = here};
+                          .place = here,
+                          .choices = choices};
+  if (!choices.empty()) result.range = {0, static_cast<double>(choices.size() - 1)};
   if (parameter.has_min()) result.range.min = parameter.min();
   if (parameter.has_max()) result.range.max = parameter.max();
   if (!(result.range.min <= result.range.max)) refuse(here, "'min' is not at or below 'max'");
@@ -193,6 +246,7 @@ void Scope::declare(const schema::Dimension& dimension) {
     size = graph_.parameters[*bare].value;
   graph_.dimensions.push_back({dimension.name(), std::move(size), dimension.repeats(),
                                dimension.dataset(), place(dimension), dimension.first_in_files()});
+  graph_.dimensions.back().omitted_if_one = dimension.omitted_if_one();
 }
 
 int Scope::find_or_add_buffer(const std::string& name, const Place& place) {

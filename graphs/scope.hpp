@@ -36,7 +36,11 @@ class Scope {
   [[nodiscard]] int buffer(const std::string& name, const Place& place) const;
   [[nodiscard]] Expression expression(std::string_view text, const Place& place,
                                       std::string_view field,
-                                      ValueType type = ValueType::real) const;
+                                      ValueType type = ValueType::real,
+                                      std::span<const std::string> choices = {}) const;
+  // Of a text with {names}.
+  [[nodiscard]] std::vector<Complaint::Part> parts_of(std::string_view text,
+                                                      const Place& place) const;
 
  private:
   [[nodiscard]] int parameter(std::string_view name) const;
@@ -44,6 +48,7 @@ class Scope {
   void declare_all();
   void take_from_include(const schema::Include& include, const Catalog& catalog);
   void share_dimensions();
+  void refer_to_buffers();
   void declare(const schema::Parameter& parameter);
   void declare(const schema::Dimension& dimension);
   void declare(const schema::Buffer& buffer);

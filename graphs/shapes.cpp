@@ -84,6 +84,8 @@ void Shapes::infer() {
   share_units();
   for (const Graph::Task& task : graph_.tasks) check_task(task);
   for (const Graph::Loop& loop : graph_.loops) check_loop(loop);
+  for (const Graph::Dimension& dimension : graph_.dimensions)
+    if (dimension.ends_at >= 0) require_dimensions(dimension.ends_at, {}, dimension.place, "'ends_at'");
 }
 
 void Shapes::apply_ports(const Graph::Task& task) {
@@ -100,7 +102,8 @@ void Shapes::apply_ports(const Graph::Task& task) {
     for (const std::string& name : *port.dimensions)
       dimensions.push_back(dimension_for(task, name, named));
     require_dimensions(task.buffers[i], dimensions, task.place, who);
-    if (task.codelet->takes_fields && !(port.reach == Reach::whole && dimensions.size() == 1))
+    if ((task.codelet->takes_fields || task.codelet->takes_nodes) && !dimensions.empty() &&
+        !(port.reach == Reach::whole && dimensions.size() == 1))
       graph_.dimensions[dimensions.back()].counts_fields = true;
     Buffer& buffer = graph_.buffers[task.buffers[i]];
     if (buffer.description.empty()) buffer.description = port.description;
@@ -215,6 +218,10 @@ void Shapes::check_loop(const Graph::Loop& loop) {
     require_dimensions(loop.until, {}, loop.place, "'until'");
     require_type(loop.until, ElementType::real, loop.place, "'until'");
   }
+  for (const Complaint::Part& part : loop.complaint.parts)
+    if (part.buffer >= 0 && graph_.buffers[part.buffer].dimensions.size() > 1)
+      refuse(loop.place, "a message cannot show '{}', which has several dimensions",
+             graph_.buffers[part.buffer].name);
   for (const std::vector<int>& rotation : loop.rotations) {
     for (const int source : rotation) {
       const Buffer& model = graph_.buffers[source];

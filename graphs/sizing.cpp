@@ -29,8 +29,8 @@ class Sizer {
       if (parameter.constant_of == nullptr ? parameter.settable
                                            : found != parameter.value.evaluate({}))
         problem_.parameters.emplace_back(parameter.name, found);
-      if (parameter.type == ValueType::grid)
-        problem_.grid_names[parameter.name] = Grid(found).name();
+      if (parameter.settable && (parameter.type == ValueType::grid || !parameter.choices.empty()))
+        problem_.value_names[parameter.name] = value_text(parameter, found);
     }
 
     for (const Graph::Dimension& dimension : graph_.dimensions) {
@@ -83,6 +83,7 @@ class Sizer {
 
   void note_meaning(const Graph::Dimension& from, Dimension& dimension) const {
     dimension.counts_fields = from.counts_fields;
+    dimension.ends_at = from.ends_at;
     dimension.block_width = from.counts_fields ? 1 : 0;
     if (const auto grid = from.size.argument_of("points"))
       dimension.origin = fmt::format(
@@ -165,6 +166,11 @@ class Sizer {
   }
 
   void add_loop(const Graph::Loop& from, std::vector<Step>& steps) {
+    if (from.is_condition) {
+      if (value(from.count, ValueType::real, {}, from.place, "'when'") != 0)
+        add_steps(from.steps, steps);
+      return;
+    }
     std::vector<Cadence> cadences;
     std::vector<std::int64_t> singled_out;
     for (const auto& entry : from.every) cadences.push_back(cadence_of(entry.second));
@@ -181,14 +187,30 @@ class Sizer {
     for (const Stretch& stretch : *stretches) add_stretch(from, stretch, steps);
   }
 
+  void add_test(const Graph::Loop& from, Loop& loop) const {
+    loop.below = value(from.below, ValueType::real, {.min = 0}, from.place, "below");
+    loop.limit = loop.count;
+    if (from.expected)
+      loop.count = std::min<std::int64_t>(
+          loop.limit,
+          std::llround(value(*from.expected, ValueType::real, {1, 1e15}, from.place, "expected")));
+    loop.complaint = from.complaint;
+    for (Complaint::Part& part : loop.complaint.parts)
+      if (const int index = std::exchange(part.parameter, -1); index >= 0)
+        part.text += value_text(graph_.parameters[index], parameters_.values[index]);
+    for (const Complaint::Part& part : from.complaint.parts)  // a list needs its end
+      if (const int last = part.buffer < 0 ? -1 : graph_.buffers[part.buffer].split_dimension();
+          last >= 0 && graph_.dimensions[last].ends_at >= 0)
+        loop.complaint.unshown.push_back(graph_.dimensions[last].ends_at);
+  }
+
   void add_stretch(const Graph::Loop& from, const Stretch& stretch, std::vector<Step>& steps) {
     Loop loop{.count = stretch.count, .place = from.place};
     for (const Stretch& inner : stretch.inner) add_stretch(from, inner, loop.steps);
     if (stretch.inner.empty()) {
       loop.until = from.until;
       loop.rotations = from.rotations;
-      if (loop.until >= 0)
-        loop.below = value(from.below, ValueType::real, {.min = 0}, from.place, "below");
+      if (loop.until >= 0) add_test(from, loop);
       for (size_t index = 0; index < from.steps.size(); ++index)
         if (const auto every = from.every.find(index);
             every == from.every.end() || cadence_of(every->second).strikes(stretch.first))
@@ -212,7 +234,8 @@ class Sizer {
     for (const Step& step : graph_.steps) {
       const auto count =
           step.is_loop() ? graph_.loops[step.index].count.bare_parameter() : std::nullopt;
-      if (!count || graph_.loops[step.index].until >= 0) continue;
+      if (!count || graph_.loops[step.index].until >= 0 || graph_.loops[step.index].is_condition)
+        continue;
       const std::string& name = graph_.parameters[*count].name;  // an included graph's has a prefix
       if (name == "steps" || (name.ends_with(".steps") && time_loop_ == nullptr))
         time_loop_ = &graph_.loops[step.index];
@@ -285,26 +308,33 @@ void choose_outputs(const Graph& graph, const std::vector<std::string>& names, P
   }
 }
 
-void find_absent_inputs(const Graph& graph, const ProblemSettings& settings, Problem& problem) {
+// A file needs the scalar that tells how long an output is.
+void add_ends_of_outputs(const Graph& graph, Problem& problem) {
+  for (const Buffer& buffer : problem.buffers)
+    if (const int last = buffer.split_dimension();
+        buffer.is_output && last >= 0 && graph.dimensions[last].ends_at >= 0)
+      problem.buffers[graph.dimensions[last].ends_at].is_output = true;
+}
+
+void find_sources_of_inputs(const Graph& graph, const ProblemSettings& settings, Problem& problem) {
   const InputFacts* const files = settings.inputs;
   const Hosting* const host = settings.hosting;
+  const bool has_case = files == nullptr || graph.standard_case_fills_gaps;
+  const bool wants_case = files != nullptr || host == nullptr || host->uses_standard_case;
+  std::set<int> filled;
+  for (const Step step : graph.standard_case) {
+    const Graph::Task& task = graph.tasks[step.index];
+    for (size_t i = 0; has_case && i < task.buffers.size(); ++i)
+      if (task.codelet->port(i).access == Access::write) filled.insert(task.buffers[i]);
+  }
   for (int index = 0; index < std::ssize(problem.buffers); ++index) {
     Buffer& buffer = problem.buffers[index];
-    const auto fills_it = [&](Step step) {
-      const Graph::Task& task = graph.tasks[step.index];
-      for (size_t i = 0; i < task.buffers.size(); ++i)
-        if (task.buffers[i] == index && task.codelet->port(i).access == Access::write) return true;
-      return false;
-    };
+    if (!buffer.is_input) continue;
+    const bool is_in_files = files != nullptr && files->shape(buffer.dataset).has_value();
+    buffer.is_made_up = !is_in_files && filled.contains(index);
     if (!buffer.may_be_absent) continue;
-    if (host != nullptr && host->bindings.contains(buffer.name))
-      buffer.is_input = true;
-    else if (files != nullptr)
-      buffer.is_input = files->shape(buffer.dataset).has_value();
-    else
-      buffer.is_input =
-          (host == nullptr || host->uses_standard_case) &&
-          std::any_of(graph.standard_case.begin(), graph.standard_case.end(), fills_it);
+    buffer.is_input = is_in_files || (buffer.is_made_up && wants_case) ||
+                      (host != nullptr && host->bindings.contains(buffer.name));
     buffer.is_absent = !buffer.is_input;
   }
 }
@@ -318,10 +348,13 @@ Problem make_problem(const Graph& graph, const Catalog& catalog, const ProblemSe
   problem.buffers = graph.buffers;
   problem.files = graph.files;
   choose_outputs(graph, settings.outputs, problem);
-  find_absent_inputs(graph, settings, problem);
+  add_ends_of_outputs(graph, problem);
+  find_sources_of_inputs(graph, settings, problem);
+  const bool fills_gaps = settings.inputs != nullptr && graph.standard_case_fills_gaps;
+  if (fills_gaps) require_some_dataset(graph, *settings.inputs);
   Sizer sizer(graph, catalog, settings, problem);
   sizer.size_dimensions();
-  if (settings.inputs == nullptr) sizer.add_steps(graph.standard_case, problem.standard_case);
+  if (settings.inputs == nullptr || fills_gaps) sizer.add_steps(graph.standard_case, problem.standard_case);
   sizer.add_program();
   if (settings.hosting != nullptr) apply_hosting(*settings.hosting, problem);
   check_dataflow(problem);

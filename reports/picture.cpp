@@ -64,12 +64,24 @@ Raster triangle_of(int truncation, const Values& values, std::int64_t field, int
   });
 }
 
+// Its fields are lines, since their last dimension is omitted.
+bool is_one_plane(const Problem& problem, int buffer) {
+  const Buffer& declared = problem.buffers[buffer];
+  return declared.omitted_axis == 2 && problem.file_dimensions(buffer).size() == 2;
+}
+
 }  // namespace
 
 bool is_drawable(const Problem& problem, int buffer) {
   const Buffer& declared = problem.buffers[buffer];
-  return problem.horizontal(buffer) != nullptr ||
+  return problem.horizontal(buffer) != nullptr || problem.nodes(buffer) != nullptr ||
          declared.dimensions.size() > (declared.is_fields ? 2 : 1);
+}
+
+std::int64_t drawable_fields(const Problem& problem, int buffer) {
+  const Extent extent = problem.extent(buffer);
+  if (problem.nodes(buffer) != nullptr) return extent.rows;
+  return problem.buffers[buffer].is_fields && !is_one_plane(problem, buffer) ? extent.points : 1;
 }
 
 Picture draw(const Problem& problem, int buffer, const HostView& view, std::int64_t field,
@@ -78,10 +90,14 @@ Picture draw(const Problem& problem, int buffer, const HostView& view, std::int6
     return view.visit(
         [&](const auto* data) { return static_cast<double>(data[view.layout.index(row, point)]); });
   };
+  constexpr const char* map_caption = "180 W to 180 E, with dots every 30 degrees";
+  if (const Dimension* const nodes = problem.nodes(buffer)) {
+    const Values turned = [&](std::int64_t node, std::int64_t row) { return values(row, node); };
+    return {png_of(map_of(nodes->grid.value(), turned, field, width)), map_caption};
+  }
   if (const Dimension* const horizontal = problem.horizontal(buffer)) {
     if (horizontal->grid)
-      return {png_of(map_of(*horizontal->grid, values, field, width)),
-              "180 W to 180 E, with dots every 30 degrees"};
+      return {png_of(map_of(*horizontal->grid, values, field, width)), map_caption};
     return {png_of(triangle_of(horizontal->truncation.value_or(0), values, field, width)),
             "log10 of the magnitude; degree to the right, order up"};
   }
@@ -96,15 +112,20 @@ Picture draw(const Problem& problem, int buffer, const HostView& view, std::int6
                                            index_at(x, view.layout.points));
                            })),
             from_last(0).name + " to the right, " + from_last(1).name + " down"};
-  const std::int64_t nx = from_last(1).size;
-  const std::int64_t ny = from_last(2).size;
+  const bool is_plane = is_one_plane(problem, buffer);
+  const Dimension& up = from_last(is_plane ? 0 : 2);
+  const Dimension& right = from_last(is_plane ? 2 : 1);
+  const std::int64_t nx = right.size;
+  const std::int64_t ny = up.size;
   const auto height = static_cast<int>(
       std::clamp<std::int64_t>(width * ny / nx, width / 8, std::int64_t{2} * width));
   return {png_of(sampled(width, height,
                          [&](double x, double y) {
-                           return values(index_at(1 - y, ny) * nx + index_at(x, nx), field);
+                           const std::int64_t row = index_at(1 - y, ny);
+                           return is_plane ? values(index_at(x, nx), row)
+                                           : values(row * nx + index_at(x, nx), field);
                          })),
-          from_last(1).name + " to the right, " + from_last(2).name + " up"};
+          right.name + " to the right, " + up.name + " up"};
 }
 
 }  // namespace taskrun

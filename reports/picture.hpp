@@ -11,6 +11,8 @@ namespace taskrun {
 // A field on a Gaussian grid becomes a map, spherical harmonics a triangle of magnitudes, and a
 // limited area or a buffer of several rows a rectangle.
 bool is_drawable(const Problem& problem, int buffer);
+// Its fields, or the levels of a grid's points.
+std::int64_t drawable_fields(const Problem& problem, int buffer);
 
 struct Picture {
   std::string png;  // with a scale under it

@@ -1,5 +1,7 @@
 #include "reports/summary.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -8,6 +10,15 @@
 
 namespace taskrun {
 namespace {
+
+// Empty unless files and the standard case each gave some.
+std::string partial_inputs(const Problem& problem) {
+  std::vector<std::string_view> from_files;
+  for (const Buffer& buffer : problem.buffers)
+    if (buffer.is_input && !buffer.is_made_up) from_files.emplace_back(buffer.dataset);
+  if (from_files.empty() || problem.standard_case.empty()) return {};
+  return fmt::format("{} from files; the rest is the standard case", fmt::join(from_files, ", "));
+}
 
 using Json = nlohmann::ordered_json;
 
@@ -136,11 +147,13 @@ Rows summary_rows(const Summary& summary) {
   };
 
   std::string graph = fmt::format("{}, {} precision", problem.name, name_of(problem.precision));
-  for (const auto& [name, value] : problem.parameters)
-    graph += fmt::format(
-        ", {}={}", name,
-        value_text(value, problem.grid_names.contains(name) ? ValueType::grid : ValueType::real));
+  for (const auto& [name, value] : problem.parameters) {
+    const auto named = problem.value_names.find(name);
+    graph += named != problem.value_names.end() ? fmt::format(", {}={}", name, named->second)
+                                                : fmt::format(", {}={}", name, value);
+  }
   row("graph", graph);
+  if (const std::string given = partial_inputs(problem); !given.empty()) row("input", given);
   row("plan", plan_line(summary.job));
   for (const DeviceReport& used : report.devices) {
     const DeviceInfo& device = used.device;
@@ -214,7 +227,7 @@ std::string summary_json(const Summary& summary) {
     const bool is_whole = value == std::trunc(value) && std::abs(value) < 0x1p53;
     json["parameters"][name] = is_whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
   }
-  for (const auto& [name, grid] : problem.grid_names) json["parameters"][name] = grid;
+  for (const auto& [name, text] : problem.value_names) json["parameters"][name] = text;
   for (const DeviceReport& used : report.devices) {
     Json device{{"name", used.device.name},   {"kind", name_of(used.device.kind)},
                 {"model", used.device.model}, {"emulated", used.device.emulated},

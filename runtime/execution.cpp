@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "runtime/convergence.hpp"
 #include "scheduler/stages.hpp"
 
 namespace taskrun {
@@ -17,6 +18,14 @@ double count_tasks(const Problem& problem, const std::vector<Step>& steps) {
   double count = 0;
   problem.for_each_task(steps, [&](int, double times) { count += times; });
   return count;
+}
+
+bool may_overrun(const Problem& problem, const std::vector<Step>& steps) {
+  return std::any_of(steps.begin(), steps.end(), [&](Step step) {
+    if (!step.is_loop()) return false;
+    const Loop& loop = problem.loops[step.index];
+    return loop.most_iterations() > loop.count || may_overrun(problem, loop.steps);
+  });
 }
 
 bool records(const Problem& problem, const Stage& stage) {
@@ -57,7 +66,10 @@ Execution::Execution(const Problem& problem, const Platform& platform, const Pla
       is_changed_(lone_device_ >= 0 ? problem.changed_buffers() : std::vector<bool>()),
       timer_(lone_device_ >= 0 ? engine.device(lone_device_).make_timer() : nullptr),
       recorder_(platform) {
-  for (const Stage& stage : plan.stages) stage_tasks_.push_back(count_tasks(problem, stage.steps));
+  for (const Stage& stage : plan.stages) {
+    stage_tasks_.push_back(count_tasks(problem, stage.steps));
+    may_overrun_.push_back(may_overrun(problem, stage.steps));
+  }
   prepare_segments();
 }
 
@@ -164,7 +176,11 @@ void Execution::begin(const Launch& launch) {
   const bool was_direct = std::exchange(is_direct_, false);
   launch_ = {};
   is_queued_ &= !engine().has_failed();
-  engine().rethrow_failure();
+  try {
+    engine().rethrow_failure();
+  } catch (const Unconverged& failure) {
+    failure.complain(problem(), [this](int buffer) { return read(buffer); });
+  }
   transfers_ = was_direct ? std::vector<Transfer>()
                           : engine().take_transfers().value_or(recorder_.transfers());
   if (!is_queued_)
@@ -191,6 +207,8 @@ Report Execution::report() const {
 
 void Execution::submit(const std::vector<PlanStep>& steps) {
   for (const PlanStep& step : steps) {
+    // Later steps would claim the buffers that a loop's message shows.
+    if (engine().has_failed()) return;
     if (step.stage < 0) {
       submit_loop(step);
       continue;
@@ -211,7 +229,8 @@ void Execution::submit_loop(const PlanStep& step) {
       wait_until_pending(0);
       const int storage = workspace_.rotations.storage(naming_, loop.until);
       ends = engine().has_failed() ||
-             has_converged(problem(), loop, iteration, workspace_.address(storage, on_host_cpu));
+             has_converged(loop, iteration,
+                           real_at(workspace_.address(storage, on_host_cpu), problem().precision));
     }
     workspace_.rotations.rotate(naming_, loop);
     if (ends || engine().has_failed()) return;
@@ -259,7 +278,9 @@ void Execution::submit_segment(const Errand& errand) {
       std::min(std::ceil(segment.estimate.seconds / piece_seconds), script.replays());
   Engine::Claims taken = claims(errand);
   for (std::int64_t number = 1;; ++number) {
-    const bool is_last = static_cast<double>(number) >= pieces || engine().has_failed();
+    // A loop that may go on for longer than was expected must stay open to being stopped.
+    const bool is_last = engine().has_failed() ||
+                         (static_cast<double>(number) >= pieces && !may_overrun_[errand.stage]);
     const double quota =
         is_last ? std::numeric_limits<double>::infinity() : stage_tasks_[errand.stage] / pieces;
     submit_piece(
@@ -362,7 +383,7 @@ void Execution::wait_until_pending(size_t at_most) {
   constexpr std::chrono::milliseconds interval(100);
   do {
     if (Clock::now() < next_progress_) continue;
-    if (launch_.progress) launch_.progress(tasks_done_ / std::max(all_tasks_, 1.0));
+    if (launch_.progress) launch_.progress(std::min(tasks_done_ / std::max(all_tasks_, 1.0), 1.0));
     metering_.follow(Clock::now());
     next_progress_ = Clock::now() + interval;
   } while (!engine().wait_until_pending(at_most, next_progress_));

@@ -93,7 +93,8 @@ class Execution {
   Workspace workspace_;
   // By stage, segment and, under a dynamic policy, each device that may take it.
   std::vector<std::vector<std::map<int, Script>>> scripts_;
-  std::vector<double> stage_tasks_;  // that one pass over each stage runs, at most
+  std::vector<double> stage_tasks_;  // that one pass over each stage runs, as planned
+  std::vector<bool> may_overrun_;    // by stage
   double all_tasks_ = 0;
   Naming naming_;
   Itinerary itinerary_;

@@ -34,10 +34,8 @@ PlannedJob LoadedGraph::plan(const JobOptions& options) const {
 }
 
 void LoadedGraph::fill(Execution& execution) const {
-  if (inputs != nullptr)
-    inputs->load(execution);
-  else
-    execution.fill_standard_case();
+  execution.fill_standard_case();
+  if (inputs != nullptr) inputs->load(execution);
 }
 
 std::vector<std::string> LoadedGraph::paths() const {

@@ -2,28 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
+#include "runtime/convergence.hpp"
 #include "scheduler/chains.hpp"
 
 namespace taskrun {
-
-bool has_converged(const Problem& problem, const Loop& loop, std::int64_t iteration,
-                   const void* scalar) {
-  double value = 0;
-  float single = 0;
-  if (problem.precision == Precision::float64) {
-    std::memcpy(&value, scalar, sizeof value);
-  } else {
-    std::memcpy(&single, scalar, sizeof single);
-    value = single;
-  }
-  if (std::abs(value) <= loop.below) return true;
-  if (iteration < loop.count && std::isfinite(value)) return false;
-  throw RunError("{}: the loop did not converge: after {} iterations '{}' is {:.6g}, not within {}",
-                 loop.place.text(), iteration, problem.buffers[loop.until].name, value, loop.below);
-}
 
 Script::Script(Workspace& workspace, const Stage& stage, int tile, int device)
     : workspace_(workspace),
@@ -98,7 +82,7 @@ std::vector<Script::Node> Script::compile(const std::vector<Step>& steps) {
   for (const Step& step : units_of(steps)) {
     if (step.is_loop()) {
       const Loop& loop = workspace_.problem.loops[step.index];
-      if (!unroll(loop, nodes)) nodes.push_back({.loop = &loop, .body = compile(loop.steps)});
+      if (!unroll(loop, nodes) && !leave_to_device(loop, nodes)) nodes.push_back({.loop = &loop, .body = compile(loop.steps)});
       open_seconds = piece_seconds;
       continue;
     }
@@ -151,9 +135,37 @@ bool Script::unroll(const Loop& loop, std::vector<Node>& nodes) {
   return true;
 }
 
-Replay& Script::replay_of(Node& node, const Naming& naming) {
-  std::unique_ptr<Replay>& replay = node.replays[naming];
-  if (replay) return *replay;
+// False if the steps have a rotation or a test, or are too many for one replay.
+bool Script::flatten(const std::vector<Step>& steps, Node& node) {
+  constexpr double most_tasks = 2000;
+  for (const Step& step : units_of(steps)) {
+    if (!step.is_loop()) {
+      node.units.push_back(step.index);
+      node.tasks += workspace_.tasks_in(step.index, segment_.device);
+      continue;
+    }
+    const Loop& loop = workspace_.problem.loops[step.index];
+    if (loop.until >= 0 || !loop.rotations.empty()) return false;
+    for (std::int64_t pass = 0; pass < loop.count; ++pass)
+      if (!flatten(loop.steps, node)) return false;
+  }
+  return node.tasks <= most_tasks;
+}
+
+bool Script::leave_to_device(const Loop& loop, std::vector<Node>& nodes) {
+  Node node{.loop = &loop, .is_tested_on_device = true};
+  if (!device_.tests_loops() || loop.until < 0 || loop.most_iterations() == 1 ||
+      !loop.rotations.empty() || !flatten(loop.steps, node))
+    return false;
+  double seconds = 0;
+  for (const int unit : node.units) seconds += seconds_of(unit);
+  node.times = loop.count;
+  node.burst = std::max<std::int64_t>(1, std::llround(piece_seconds / seconds));
+  nodes.push_back(std::move(node));
+  return true;
+}
+
+std::vector<BoundTask> Script::bind(const Node& node, const Naming& naming) const {
   std::vector<BoundTask> bound;
   bound.reserve(node.passes * node.units.size());
   Naming current = naming;
@@ -162,8 +174,39 @@ Replay& Script::replay_of(Node& node, const Naming& naming) {
       bound.push_back(workspace_.bind(unit, segment_, current, node.blocks));
     if (node.loop != nullptr) workspace_.rotations.rotate(current, *node.loop);
   }
-  replay = device_.record(bound);
+  return bound;
+}
+
+Replay& Script::replay_of(Node& node, const Naming& naming) {
+  std::unique_ptr<Replay>& replay = node.replays[naming];
+  if (!replay) replay = device_.record(bind(node, naming));
   return *replay;
+}
+
+Iterator& Script::iterator_of(Node& node, const Naming& naming) {
+  std::unique_ptr<Iterator>& iterator = node.iterators[naming];
+  if (!iterator)
+    iterator = device_.record_until(
+        bind(node, naming),
+        {scalar_of(*node.loop, naming), workspace_.problem.precision, node.loop->below});
+  return *iterator;
+}
+
+const void* Script::scalar_of(const Loop& loop, const Naming& naming) const {
+  return workspace_.address(workspace_.rotations.storage(naming, loop.until), segment_);
+}
+
+double Script::iterate_on_device(Node& node, Cursor& cursor, Stream stream) {
+  Cursor::Frame& frame = cursor.frames_.back();
+  const auto [iterations, value] =
+      iterator_of(node, cursor.naming)
+          .run(std::min(node.burst, node.loop->most_iterations() - frame.replays), stream);
+  frame.replays += iterations;
+  if (has_converged(*node.loop, frame.replays, value)) {
+    frame.replays = 0;
+    ++frame.node;
+  }
+  return node.tasks * static_cast<double>(iterations);
 }
 
 void Script::finish(const Node& node, Naming& naming) const {
@@ -177,6 +220,8 @@ void Script::rehearse(std::vector<Node>& nodes, Naming& naming) {
     if (node.is_loop()) {
       sample_iterations(workspace_.rotations, *node.loop, naming,
                         [&](Naming& current) { rehearse(node.body, current); });
+    } else if (node.is_tested_on_device) {
+      iterator_of(node, naming);
     } else {
       replay_of(node, naming);
       finish(node, naming);
@@ -199,6 +244,10 @@ double Script::run(Cursor& cursor, double quota, Stream stream) {
       cursor.frames_.push_back({.nodes = &node.body, .loop = node.loop});
       continue;
     }
+    if (node.is_tested_on_device) {
+      tasks_run += iterate_on_device(node, cursor, stream);
+      continue;
+    }
     const double tasks = static_cast<double>(node.passes) * node.tasks;
     const auto times = static_cast<std::int64_t>(std::min(
         static_cast<double>(node.times - frame.replays), std::ceil((quota - tasks_run) / tasks)));
@@ -218,11 +267,10 @@ void Script::end_iteration(Cursor& cursor, Stream stream) const {
   const Loop* const loop = frame.loop;
   bool ends = loop == nullptr || ++frame.iteration == loop->count;
   if (loop != nullptr && loop->until >= 0) {
-    const int storage = workspace_.rotations.storage(cursor.naming, loop->until);
     double room = 0;
-    device_.copy_to_host(&room, workspace_.address(storage, segment_),
+    device_.copy_to_host(&room, scalar_of(*loop, cursor.naming),
                          workspace_.problem.element_bytes(loop->until), stream);
-    ends = has_converged(workspace_.problem, *loop, frame.iteration, &room);
+    ends = has_converged(*loop, frame.iteration, real_at(&room, workspace_.problem.precision));
   }
   if (loop != nullptr) workspace_.rotations.rotate(cursor.naming, *loop);
   frame.node = 0;

@@ -60,6 +60,10 @@ class Script {
     std::int64_t passes = 1;
     std::int64_t times = 1;
     std::map<Naming, std::unique_ptr<Replay>> replays{};
+    // Then `times` is a guess, and the host hears of the loop after `burst` iterations at most.
+    bool is_tested_on_device = false;
+    std::int64_t burst = 1;
+    std::map<Naming, std::unique_ptr<Iterator>> iterators{};
 
     [[nodiscard]] bool is_loop() const { return units.empty(); }
   };
@@ -67,11 +71,17 @@ class Script {
   std::vector<Step> units_of(const std::vector<Step>& steps);
   std::vector<Node> compile(const std::vector<Step>& steps);
   bool unroll(const Loop& loop, std::vector<Node>& nodes);
+  bool flatten(const std::vector<Step>& steps, Node& node);
+  bool leave_to_device(const Loop& loop, std::vector<Node>& nodes);
   [[nodiscard]] double seconds_of(int unit) const;
   [[nodiscard]] bool needs_slices(int unit) const;
   void slice(int unit, std::vector<Node>& nodes) const;
   static double replays_in(const std::vector<Node>& nodes);
+  [[nodiscard]] std::vector<BoundTask> bind(const Node& node, const Naming& naming) const;
   Replay& replay_of(Node& node, const Naming& naming);
+  Iterator& iterator_of(Node& node, const Naming& naming);
+  [[nodiscard]] const void* scalar_of(const Loop& loop, const Naming& naming) const;
+  double iterate_on_device(Node& node, Cursor& cursor, Stream stream);
   void finish(const Node& node, Naming& naming) const;
   void rehearse(std::vector<Node>& nodes, Naming& naming);
   void end_iteration(Cursor& cursor, Stream stream) const;
@@ -83,10 +93,5 @@ class Script {
   std::vector<Node> nodes_;
   double replays_ = 0;
 };
-
-// Whether a loop with `until` ends after this iteration, counted from 1, given its scalar in host
-// memory. Throws RunError if it never will.
-bool has_converged(const Problem& problem, const Loop& loop, std::int64_t iteration,
-                   const void* scalar);
 
 }  // namespace taskrun

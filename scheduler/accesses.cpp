@@ -10,6 +10,13 @@ Access access_of(const Use& use) {
   return use.reads ? Access::read_write : Access::write;
 }
 
+bool is_across_the_ends(BlockRange blocks, const Use& use, const Tiling& tiling, int tile) {
+  const std::int64_t edge = divide_up(use.halo, tiling.block_width);
+  const BlockRange seen{tiling.tile(tile).first - edge, tiling.tile(tile).end + edge};
+  return blocks.overlaps(seen.shifted(tiling.all().end)) ||
+         blocks.overlaps(seen.shifted(-tiling.all().end));
+}
+
 // A slot gets its tile and ghosts from the host, and gives the tile back before its next turn.
 void add_streamed(const Use& use, const Storage& storage, BlockRange seen, Segment& segment) {
   for (int index = 0; index < std::ssize(storage.parts); ++index) {
@@ -75,17 +82,22 @@ class Lister {
       add_streamed(use, storage, reach_of(problem_, plan_, widest, segment), segment);
       return;
     }
-    const BlockRange reach = reach_of(problem_, plan_, use, segment);
     // Parts lie in order, and ghosts come last.
+    const BlockRange reach = reach_of(problem_, plan_, use, segment);
+    const Tiling& tiling = plan_.placement.tiling(problem_.buffers[use.buffer].split_dimension());
+    const BlockRange searched = use.wraps ? tiling.all() : reach;
     const auto is_before = [&](const Part& part) {
-      return !part.is_ghost && part.blocks.end <= reach.first;
+      return !part.is_ghost && part.blocks.end <= searched.first;
     };
     for (auto part = static_cast<int>(
              std::partition_point(storage.parts.begin(), storage.parts.end(), is_before) -
              storage.parts.begin());
          part < std::ssize(storage.parts) && !storage.parts[part].is_ghost &&
-         storage.parts[part].blocks.overlaps(reach);
+         storage.parts[part].blocks.overlaps(searched);
          ++part) {
+      if (const BlockRange blocks = storage.parts[part].blocks;
+          !blocks.overlaps(reach) && !is_across_the_ends(blocks, use, tiling, segment.tile))
+        continue;
       segment.accesses.push_back({use.buffer, part, access_of(use)});
       if (plan_.placement.manner == Manner::round_trips && memory != host_memory &&
           !problem_.buffers[use.buffer].is_unread && storage.home == host_memory)

@@ -55,10 +55,10 @@ class Accrual {
   void follow(const Loop& loop) {
     constexpr std::int64_t period = 60;
     std::vector<double> earlier;
-    for (std::int64_t done = 0; done < loop.count; ++done) {
+    for (std::int64_t done = 0; done < loop.most_iterations(); ++done) {
       if (done == period) earlier = held_;
       if (done == 2 * period) {
-        const std::int64_t periods = (loop.count - done - 1) / period;
+        const std::int64_t periods = (loop.most_iterations() - done - 1) / period;
         for (size_t buffer = 0; buffer < held_.size(); ++buffer)
           held_[buffer] +=
               static_cast<double>(periods) * std::max(held_[buffer] - earlier[buffer], 0.0);

@@ -32,9 +32,11 @@ class ChainFinder {
       has_unread_ |= problem.buffers[buffer].is_unread;
     }
     for (const Step& step : problem.standard_case) keep_buffers_of(step.index);
-    for (const Loop& loop : problem.loops)
+    for (const Loop& loop : problem.loops) {
+      for (const int buffer : loop.watched_buffers()) is_kept_[buffer] = true;
       for (const std::vector<int>& rotation : loop.rotations)
         for (const int buffer : rotation) is_kept_[buffer] = true;
+    }
   }
 
   // Gives, by buffer, whether its values matter outside of single passes through chains.

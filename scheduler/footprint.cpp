@@ -16,6 +16,7 @@ void Footprint::add(const Use& use) {
   known.writes |= use.writes;
   known.whole |= use.whole;
   known.halo = std::max(known.halo, use.halo);
+  known.wraps |= use.wraps;
 }
 
 void Footprint::add(const Problem& problem, const Task& task) {
@@ -31,7 +32,8 @@ void Footprint::add(const Problem& problem, const Task& task) {
            .reads = !writing,
            .writes = writing,
            .whole = port.reach == Reach::whole || buffer.split_dimension() != task.dimension,
-           .halo = port.reach == Reach::halo ? port.halo : 0});
+           .halo = task.halo(i),
+           .wraps = port.wraps});
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 
 #include "scheduler/cost_model.hpp"
@@ -19,20 +20,13 @@ bool agree(std::map<std::string_view, Value>& known, std::string_view name, Valu
 class Fuser {
  public:
   Fuser(Problem& problem, const Codelet& fused, const std::function<bool(int)>& is_chosen)
-      : problem_(problem),
-        fused_(fused),
-        is_chosen_(is_chosen),
-        uses_(problem.buffers.size()),
-        lasts_(problem.buffers.size()) {
+      : problem_(problem), fused_(fused), is_chosen_(is_chosen), lasts_(problem.buffers.size()) {
     find_lasting(problem.steps);
-    problem.for_each_task(problem.steps, [&](int task, double) {
-      for (const int buffer : problem.tasks[task].buffers) ++uses_[buffer];
-    });
     for (const Loop& loop : problem.loops) {
       find_lasting(loop.steps);
-      if (loop.until >= 0) keep(loop.until);
+      for (const int buffer : loop.watched_buffers()) lasts_[buffer] = true;
       for (const std::vector<int>& rotation : loop.rotations)
-        for (const int buffer : rotation) keep(buffer);
+        for (const int buffer : rotation) lasts_[buffer] = true;
     }
   }
 
@@ -48,27 +42,34 @@ class Fuser {
   }
 
  private:
-  void keep(int buffer) {
-    ++uses_[buffer];
-    lasts_[buffer] = true;
-  }
-
-  [[nodiscard]] bool accesses(Step step, int buffer, Access access) const {
-    if (step.is_loop()) return false;
-    const Task& task = problem_.tasks[step.index];
-    for (size_t port = 0; port < task.buffers.size(); ++port)
-      if (task.buffers[port] == buffer && task.codelet->port(port).access == access) return true;
+  // What is read beyond a loop lasts anyway.
+  [[nodiscard]] bool is_read_first(std::span<const Step> steps, int buffer) const {
+    for (const Step step : steps) {
+      if (step.is_loop()) break;
+      const Task& task = problem_.tasks[step.index];
+      bool writes = false;
+      for (size_t port = 0; port < task.buffers.size(); ++port) {
+        if (task.buffers[port] != buffer) continue;
+        if (task.codelet->port(port).access != Access::write) return true;
+        writes = true;
+      }
+      if (writes) break;
+    }
     return false;
   }
 
   void find_lasting(std::span<const Step> steps) {
-    for (size_t index = 0; index < steps.size(); ++index) {
-      if (steps[index].is_loop()) continue;
-      for (const int buffer : problem_.tasks[steps[index].index].buffers)
-        if (accesses(steps[index], buffer, Access::read_write) ||
-            (accesses(steps[index], buffer, Access::read) &&
-             (index == 0 || !accesses(steps[index - 1], buffer, Access::write))))
-          lasts_[buffer] = true;
+    std::set<int> written;
+    for (const Step step : steps) {
+      if (step.is_loop()) {
+        written.clear();
+        continue;
+      }
+      const Task& task = problem_.tasks[step.index];
+      for (size_t port = 0; port < task.buffers.size(); ++port)
+        if (task.codelet->port(port).access != Access::write && !written.contains(task.buffers[port]))
+          lasts_[task.buffers[port]] = true;
+      written.insert(task.buffers.begin(), task.buffers.end());
     }
   }
 
@@ -86,7 +87,6 @@ class Fuser {
     joined.first_stage = steps.front().index;
     std::map<std::string_view, int> buffers;
     std::map<std::string_view, double> arguments;
-    std::map<int, int> uses_here;
     std::vector<int> written;
     for (const Step& step : steps.first(fused_.replaces.size())) {
       const Task& task = problem_.tasks[step.index];
@@ -98,7 +98,6 @@ class Fuser {
       if (task.tolerance > 0) joined.tolerance = allowed_error(joined, task.tolerance);
       for (size_t i = 0; i < task.buffers.size(); ++i) {
         if (!agree(buffers, task.codelet->port(i).name, task.buffers[i])) return std::nullopt;
-        ++uses_here[task.buffers[i]];
         if (task.codelet->port(i).access != Access::read) written.push_back(task.buffers[i]);
       }
       for (size_t i = 0; i < task.arguments.size(); ++i)
@@ -112,14 +111,10 @@ class Fuser {
 
     for (const Port& port : fused_.ports)
       joined.buffers.push_back(buffers.extract(port.name).mapped());
-    for (const auto& dropped : buffers) {
-      const Buffer& buffer = problem_.buffers[dropped.second];
-      const bool only_passes =
-          !lasts_[dropped.second] && !accesses(steps.front(), dropped.second, Access::read) &&
-          !accesses(steps[fused_.replaces.size() - 1], dropped.second, Access::write);
-      if (buffer.is_output || (uses_[dropped.second] != uses_here[dropped.second] && !only_passes))
+    for (const auto& [name, dropped] : buffers)
+      if (problem_.buffers[dropped].is_output || lasts_[dropped] || is_read_first(steps, dropped) ||
+          is_read_first(steps.subspan(fused_.replaces.size()), dropped))
         return std::nullopt;
-    }
     for (const Parameter& parameter : fused_.parameters)
       joined.arguments.push_back(arguments.at(parameter.name));
     return joined;
@@ -128,23 +123,26 @@ class Fuser {
   Problem& problem_;
   const Codelet& fused_;
   const std::function<bool(int)>& is_chosen_;
-  std::vector<int> uses_;
-  std::vector<bool> lasts_;  // some step reads what the one just before it did not write
+  std::vector<bool> lasts_;  // its values pass into or out of a loop, or come from outside
 };
 
 std::optional<Problem> fuse(const Problem& problem, const Catalog& catalog, bool exactly,
                             const std::function<bool(int)>& is_chosen) {
   std::optional<Problem> fused;
-  for (const auto& entry : catalog) {
-    const std::vector<std::string>& run = entry.second.replaces;
+  std::vector<const Codelet*> longest_first;
+  for (const auto& entry : catalog)
+    if (!entry.second.replaces.empty()) longest_first.push_back(&entry.second);
+  std::ranges::stable_sort(longest_first, std::greater(),
+                           [](const Codelet* one) { return one->replaces.size(); });
+  for (const Codelet* const codelet : longest_first) {
+    const std::vector<std::string>& run = codelet->replaces;
     const auto starts_run = [&](const Task& task) { return task.codelet->name == run.front(); };
-    const std::vector<Implementation>& all = entry.second.implementations;
-    if (run.empty() ||
-        std::any_of(all.begin(), all.end(), std::mem_fn(&Implementation::is_exact)) != exactly ||
+    const std::vector<Implementation>& all = codelet->implementations;
+    if (std::any_of(all.begin(), all.end(), std::mem_fn(&Implementation::is_exact)) != exactly ||
         std::none_of(problem.tasks.begin(), problem.tasks.end(), starts_run))
       continue;
     if (!fused) fused = problem;
-    Fuser fuser(*fused, entry.second, is_chosen);
+    Fuser fuser(*fused, *codelet, is_chosen);
     fuser.rewrite(fused->steps);
     for (Loop& loop : fused->loops) fuser.rewrite(loop.steps);
   }

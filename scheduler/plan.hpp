@@ -18,6 +18,7 @@ struct Use {
   bool writes = false;
   bool whole = false;
   int halo = 0;  // points
+  bool wraps = false;
 
   [[nodiscard]] bool leaves_tile() const { return whole || halo > 0; }
 };
@@ -106,6 +107,7 @@ struct Storage {
   std::int64_t block_bytes = 0;
   int halo = 0;                  // the widest that reads it, in points
   std::int64_t edge_blocks = 0;  // the same in blocks
+  bool wraps = false;            // a halo reaches from one end to the other
   bool rotates = false;
   std::vector<Part> parts{};  // none if it never leaves one segment, so that StarPU need not know
   std::vector<Slab> slabs{};  // by memory

@@ -89,6 +89,15 @@ bool has_measured_stages(const Problem& staged, const Problem& fused, const Plat
   return false;
 }
 
+// A fused variant may lack a GPU that its stages have.
+bool loses_a_gpu(const Problem& staged, const Problem& fused, const Platform& platform) {
+  for (size_t index = staged.tasks.size(); index < fused.tasks.size(); ++index)
+    if (platform.offers(DeviceKind::cuda) &&
+        fused.tasks[index].codelet->implementation(DeviceKind::cuda) == nullptr)
+      return true;
+  return false;
+}
+
 int busiest_device(const Prediction& predicted) {
   const auto works_less = [](const DeviceTotals& a, const DeviceTotals& b) {
     return a.busy_seconds < b.busy_seconds;
@@ -350,7 +359,8 @@ Decision decide(Problem problem, const Catalog& catalog, const Platform& platfor
   const auto consider_both = [&](Problem staged, bool is_inexact) {
     std::optional<Problem> fused = options.fuse ? fused_form(staged, catalog) : std::nullopt;
     if (!fused || !consider({std::move(*fused), true, is_inexact}) ||
-        has_measured_stages(staged, best->problem, platform))
+        has_measured_stages(staged, best->problem, platform) ||
+        loses_a_gpu(staged, best->problem, platform))
       consider({std::move(staged), false, is_inexact});
   };
   if (inexact.problem) consider_both(std::move(*inexact.problem), true);

@@ -23,6 +23,7 @@ struct Demand {
   bool written = false;
   bool crosses_tiles = false;
   int halo = 0;
+  bool wraps = false;
 
   struct InMemory {
     BlockRange blocks{};
@@ -86,6 +87,9 @@ class Layout {
       for (const int buffer : problem_.tasks[step.index].buffers)
         demand(buffer).host_sees = !problem_.buffers[buffer].is_absent;
     note_convergence_tests(plan_.steps);
+    for (const Loop& loop : problem_.loops)
+      if (!loop.complaint.parts.empty())
+        for (const int buffer : loop.watched_buffers()) demand(buffer).host_sees = true;
     for (int stage = 0; stage < std::ssize(plan_.stages); ++stage)
       for (const Use& use : plan_.stages[stage].uses) note_use(stage, use);
   }
@@ -128,13 +132,15 @@ class Layout {
       for (const int device : segment.devices()) {
         Demand::InMemory& there = asked.in[memory_of(platform_, device)];
         there.blocks = hull(there.blocks, reach_of(problem_, plan_, use, segment));
-        if (!tiled || use.whole)
+        if (use.wraps) there.blocks = tiling(use.buffer).all();
+        if (!tiled || use.whole || use.wraps)
           there.needed_whole = true;
         else
           there.largest_tile =
               std::max(there.largest_tile, tiling(use.buffer).tile(segment.tile).size());
       }
       if (tiled && !use.whole) asked.halo = std::max(asked.halo, use.halo);
+      asked.wraps |= use.wraps;
       asked.crosses_tiles |= tiled && use.leaves_tile();
     }
   }
@@ -145,6 +151,7 @@ class Layout {
     Storage& storage = plan_.storage[buffer];
     storage.block_bytes = plan_.placement.block_bytes(problem_, buffer);
     storage.halo = asked.halo;
+    storage.wraps = asked.wraps;
     storage.rotates = asked.rotates;
     storage.edge_blocks = divide_up(asked.halo, cut.block_width);
     storage.slabs.resize(memories_);
@@ -195,6 +202,8 @@ class Layout {
       const BlockRange seen = widened(cut.tile(tile), storage.edge_blocks, cut);
       bounds.insert({seen.first, seen.end});
     }
+    if (const std::int64_t all = cut.all().end; storage.wraps && storage.edge_blocks < all)
+      bounds.insert({storage.edge_blocks, all - storage.edge_blocks});
     int tile = 0;
     for (auto first = bounds.begin(), end = std::next(first); end != bounds.end(); first = end++) {
       if (*first >= cut.tile(tile).end) ++tile;

@@ -146,21 +146,25 @@ class Builder {
     const Port& port = task.codelet->port(binding);
     const int buffer = task.buffers[binding];
     const Tiling& tiling = tiling_of(buffer);
+    const std::int64_t all = tiling.all().size();
     BlockRange reach = tiling.all();
     int tile = 0;
+    bool wraps = false;
     if (port.reach != Reach::whole && task.dimension >= 0 &&
         problem_.buffers[buffer].split_dimension() == task.dimension) {
-      const std::int64_t edge =
-          port.reach == Reach::halo ? divide_up(port.halo, tiling.block_width) : 0;
+      const std::int64_t edge = divide_up(task.halo(binding), tiling.block_width);
       reach = {tiling.tile(own_tile).first - edge, tiling.tile(own_tile).end + edge};
-      for (tile = own_tile; tile > 0 && tiling.tile(tile - 1).overlaps(reach);) --tile;
+      wraps = port.wraps && (reach.first < 0 || reach.end > all);
+      for (tile = wraps ? 0 : own_tile; tile > 0 && tiling.tile(tile - 1).overlaps(reach);) --tile;
     }
-    for (; tile < tiling.tiles() && tiling.tile(tile).overlaps(reach); ++tile) {
+    for (; tile < tiling.tiles() && (wraps || tiling.tile(tile).overlaps(reach)); ++tile) {
       const BlockRange whole = tiling.tile(tile);
-      const std::int64_t blocks =
-          std::min(whole.end, reach.end) - std::max(whole.first, reach.first);
-      read({buffer, tile, workload_.size() - 1,
-            static_cast<double>(blocks * cut_.block_bytes(problem_, buffer))});
+      std::int64_t blocks = whole.shared_with(reach);
+      if (wraps)
+        blocks += whole.shared_with(reach.shifted(all)) + whole.shared_with(reach.shifted(-all));
+      if (blocks > 0)
+        read({buffer, tile, workload_.size() - 1,
+              static_cast<double>(std::min(blocks, whole.size()) * cut_.block_bytes(problem_, buffer))});
     }
   }
 

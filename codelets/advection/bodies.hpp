@@ -12,6 +12,8 @@ enum Input { u, v, w, theta };
 enum Profile { a1, a2, b1, b2 };
 
 struct Body {
+  static constexpr bool is_periodic = false;
+
   template <class Real>
   struct Constants {
     Real cx, cy;  // a quarter over the spacing

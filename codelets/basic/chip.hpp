@@ -9,12 +9,12 @@ namespace taskrun {
 namespace basic {
 
 // `levels` is the rows.
-template <class Real>
+template <class Real, Result kind>
 struct BlockSumsOnChip {
   template <class Site>
   static TASKRUN_INLINE void run(const Site& site, const chip::Launch& launch, const Real* x,
                                  const Real* y, double* sums) {
-    BlockSums<Real>{x, y, sums, site.build().levels, launch.points, launch.width}.run(
+    BlockSums<Real>{x, y, sums, site.build().levels, launch.points, launch.width, kind}.run(
         launch.first_block, launch.end_block);
   }
 
@@ -25,12 +25,12 @@ struct BlockSumsOnChip {
   }
 };
 
-template <class Real, bool take_root>
+template <class Real, Result kind>
 struct TotalOnChip {
   template <class Site>
   static TASKRUN_INLINE void run(const Site&, const chip::Launch& launch, const double* sums,
                                  Real* result) {
-    Total<Real>{sums, launch.points, result, take_root}.run();
+    Total<Real>{sums, launch.points, result, kind}.run();
   }
 };
 

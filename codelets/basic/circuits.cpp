@@ -58,9 +58,10 @@ Implementation copy_on_fpga() { return elementwise<Copy, 2>(Access::write, 0); }
 Implementation axpy_on_fpga() { return elementwise<Axpy, 2>(Access::read_write, 2); }
 
 // The plan decides how many sums there are, and they are few.
+template <Result kind>
 Implementation block_sums_on_fpga() {
   return on_fpga([]<class Real>(Real, const CircuitCall& call) {
-    using Pattern = BlockSumsOnChip<Real>;
+    using Pattern = BlockSumsOnChip<Real, kind>;
     Circuit circuit = call.extents.size() == 3
                           ? addressing_circuit<Pattern, 0, Real, Real, double>(source, call)
                           : addressing_circuit<Pattern, 0, Real, double>(source, call);
@@ -72,15 +73,21 @@ Implementation block_sums_on_fpga() {
   });
 }
 
-Implementation total_on_fpga(bool take_root) {
-  return on_fpga([take_root]<class Real>(Real, const CircuitCall& call) {
-    Circuit circuit =
-        take_root ? addressing_circuit<TotalOnChip<Real, true>, 0, double, Real>(source, call)
-                  : addressing_circuit<TotalOnChip<Real, false>, 0, double, Real>(source, call);
+template <Result kind>
+Implementation total_on_fpga() {
+  return on_fpga([]<class Real>(Real, const CircuitCall& call) {
+    Circuit circuit = addressing_circuit<TotalOnChip<Real, kind>, 0, double, Real>(source, call);
     circuit.port_bytes.front() = word_bytes;
     circuit.cycles = circuit.operations = total_lanes;
     return circuit;
   });
 }
+
+template Implementation block_sums_on_fpga<Result::sum>();
+template Implementation block_sums_on_fpga<Result::root>();
+template Implementation block_sums_on_fpga<Result::largest>();
+template Implementation total_on_fpga<Result::sum>();
+template Implementation total_on_fpga<Result::root>();
+template Implementation total_on_fpga<Result::largest>();
 
 }  // namespace taskrun::basic

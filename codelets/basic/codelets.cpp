@@ -1,4 +1,4 @@
-// fill, copy, axpy, dot and norm. They take real buffers of any one shape.
+// fill, copy, axpy, dot, norm and largest. They take real buffers of any one shape.
 #include "codelets/basic/circuits.hpp"
 #include "codelets/basic/elementwise.hpp"
 #include "codelets/basic/reduction.hpp"
@@ -40,7 +40,7 @@ template <class Real>
 using AxpyKernel = Elementwise<Axpy, Real, 2>;
 
 // The ports are x, perhaps y, and the sums.
-template <class Real>
+template <class Real, Result kind>
 class BlockSumsKernel : public Kernel {
  public:
   explicit BlockSumsKernel(const KernelSetup& setup)
@@ -50,7 +50,7 @@ class BlockSumsKernel : public Kernel {
 
   void run(void* const* data, BlockRange blocks, Stream stream) const override {
     run_({static_cast<const Real*>(data[0]), static_cast<const Real*>(data[sums_port_ - 1]),
-          static_cast<double*>(data[sums_port_]), layout_.rows, layout_.points, layout_.width},
+          static_cast<double*>(data[sums_port_]), layout_.rows, layout_.points, layout_.width, kind},
          blocks, stream);
   }
 
@@ -60,7 +60,7 @@ class BlockSumsKernel : public Kernel {
   void (*run_)(const BlockSums<Real>&, BlockRange, Stream);
 };
 
-template <class Real, bool take_root>
+template <class Real, Result kind>
 class TotalKernel : public Kernel {
  public:
   explicit TotalKernel(const KernelSetup& setup)
@@ -68,7 +68,7 @@ class TotalKernel : public Kernel {
         run_(TASKRUN_CHOOSE_RUNNER(setup.device, total, Real)) {}
 
   void run(void* const* data, BlockRange, Stream stream) const override {
-    run_({static_cast<const double*>(data[0]), count_, static_cast<Real*>(data[1]), take_root},
+    run_({static_cast<const double*>(data[0]), count_, static_cast<Real*>(data[1]), kind},
          stream);
   }
 
@@ -77,10 +77,13 @@ class TotalKernel : public Kernel {
   void (*run_)(const Total<Real>&, Stream);
 };
 
-template <class Real>
-using SumKernel = TotalKernel<Real, false>;
-template <class Real>
-using RootKernel = TotalKernel<Real, true>;
+template <Result kind>
+struct Reducing {
+  template <class Real>
+  using Blocks = BlockSumsKernel<Real, kind>;
+  template <class Real>
+  using All = TotalKernel<Real, kind>;
+};
 
 void two_flops_each(const Call&, Cost& cost) { cost.flops = 2 * cost.parallelism; }
 
@@ -105,8 +108,9 @@ void add_elementwise(Catalog& catalog) {
                 .in_place = true});
 }
 
+template <Result kind>
 void add_reduction(Catalog& catalog, const std::string& name, const std::string& description,
-                   const std::vector<Port>& inputs, std::vector<Implementation> total) {
+                   const std::vector<Port>& inputs) {
   const Port result{"result", Access::write, std::vector<std::string>{}};
   const auto inputs_and = [&](const Port& last) {
     std::vector<Port> ports = inputs;
@@ -120,13 +124,13 @@ void add_reduction(Catalog& catalog, const std::string& name, const std::string&
       {.name = stages.partial,
        .ports = inputs_and({.name = "sums", .access = Access::write, .type = ElementType::float64}),
        .cost = two_flops_each,
-       .implementations = on_cpu_and_cuda<BlockSumsKernel>() + block_sums_on_fpga(),
+       .implementations = on_cpu_and_cuda<Reducing<kind>::template Blocks>() + block_sums_on_fpga<kind>(),
        .internal = true});
   add(catalog,
       {.name = stages.total,
        .ports = {{.name = "sums", .type = ElementType::float64, .reach = Reach::whole}, result},
        .cost = [](const Call&, Cost& cost) { cost.parallelism = total_lanes; },
-       .implementations = std::move(total),
+       .implementations = on_cpu_and_cuda<Reducing<kind>::template All>() + total_on_fpga<kind>(),
        .internal = true});
 }
 
@@ -135,10 +139,10 @@ void add_reduction(Catalog& catalog, const std::string& name, const std::string&
 
 void add_basic_codelets(Catalog& catalog) {
   basic::add_elementwise(catalog);
-  basic::add_reduction(catalog, "dot", "result = the sum of x y over all elements", {{"x"}, {"y"}},
-                       on_cpu_and_cuda<basic::SumKernel>() + basic::total_on_fpga(false));
-  basic::add_reduction(catalog, "norm", "result = the Euclidean norm of x", {{"x"}},
-                       on_cpu_and_cuda<basic::RootKernel>() + basic::total_on_fpga(true));
+  using basic::Result;
+  basic::add_reduction<Result::sum>(catalog, "dot", "result = the sum of x y over all elements", {{"x"}, {"y"}});
+  basic::add_reduction<Result::root>(catalog, "norm", "result = the Euclidean norm of x", {{"x"}});
+  basic::add_reduction<Result::largest>(catalog, "largest", "result = the largest magnitude in x", {{"x"}});
   basic::add_stand_ins(catalog);
   add(catalog, {.name = recording_codelet,
                 .ports = {{.name = "x", .any_shape = true, .repeated = true}},

@@ -27,7 +27,7 @@ __global__ void block_sums_kernel(const __grid_constant__ BlockSums<Real> sums, 
   double sum[1] = {0};
   sums.accumulate(block, lane, sum);
   for (int half = block_lanes / 2; half > 0; half /= 2)
-    sum[0] += __shfl_down_sync(~0U, sum[0], half);
+    sum[0] = joined(sums.kind, sum[0], __shfl_down_sync(~0U, sum[0], half));
   if (lane == 0) sums.sums[block] = sum[0];
 }
 
@@ -39,7 +39,7 @@ __global__ void total_kernel(const __grid_constant__ Total<Real> total) {
   lanes[lane] = total.lane(lane);
   for (int half = total_lanes / 2; half > 0; half /= 2) {
     __syncthreads();
-    if (lane < half) lanes[lane] += lanes[lane + half];
+    if (lane < half) lanes[lane] = joined(total.kind, lanes[lane], lanes[lane + half]);
   }
   if (lane == 0) total.finish(lanes[0]);
 }

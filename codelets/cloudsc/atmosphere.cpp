@@ -5,6 +5,7 @@
 #include "codelets/cloudsc/signature.hpp"
 #include "codelets/cloudsc/weather.hpp"
 #include "devices/kernel.hpp"
+#include "devices/patterns/median_dual.hpp"
 
 namespace taskrun::cloudsc {
 namespace {
@@ -14,7 +15,8 @@ class AtmosphereKernel : public Kernel {
  public:
   explicit AtmosphereKernel(const KernelSetup& setup)
       : layouts_(setup.layouts.begin(), setup.layouts.end()),
-        levels_(make_levels(layouts_[PT].rows)) {}
+        levels_(make_levels(layouts_[PT].rows)),
+        globe_(setup.call.arguments.empty() ? nullptr : mesh::MedianDual::of(Grid(setup.call.arguments[0]))) {}
 
   void run(void* const* data, BlockRange blocks, Stream) const override {
     const std::int64_t width = layouts_[PT].width;
@@ -26,6 +28,12 @@ class AtmosphereKernel : public Kernel {
 
  private:
   static constexpr std::int64_t most_in_a_group = block_multiple;
+
+  [[nodiscard]] Weather weather_in(std::int64_t column) const {
+    if (!globe_) return weather_of(column);
+    const mesh::Point point = globe_->point(static_cast<int>(column % globe_->nodes()));
+    return weather_at(point.longitude, point.latitude);
+  }
 
   void fill_group(void* const* data, std::int64_t block, std::int64_t offset, int group) const {
     const std::int64_t first_column = block * layouts_[PT].width + offset;
@@ -41,7 +49,7 @@ class AtmosphereKernel : public Kernel {
 
     std::array<Weather, most_in_a_group> weather{};
     for (int i = 0; i < group; ++i) {
-      weather[i] = weather_of(first_column + i);
+      weather[i] = weather_in(first_column + i);
       for (const int field : {LDCUM, KTYPE})
         if (data[field] != nullptr)
           static_cast<std::int32_t*>(data[field])[row(field, 0) + i] =
@@ -68,6 +76,7 @@ class AtmosphereKernel : public Kernel {
 
   std::vector<BlockLayout> layouts_;
   std::vector<Level> levels_;
+  std::shared_ptr<const mesh::MedianDual> globe_;
 };
 
 }  // namespace
@@ -78,6 +87,15 @@ Codelet atmosphere_codelet() {
           .ports = atmosphere_signature().ports,
           .fixed_sizes = fixed_sizes(),
           .implementations = {{DeviceKind::cpu, prepare<AtmosphereKernel>}}};
+}
+
+Codelet globe_codelet() {
+  Codelet codelet = atmosphere_codelet();
+  codelet.name = "cloudsc-globe";
+  codelet.description = "the same on an octahedral grid, smooth and without forcing";
+  codelet.parameters = {{"grid", {}, "the octahedral grid", ValueType::grid}};
+  codelet.validate = [](const Call& call) { return mesh::fault_of(Grid(call.arguments[0])); };
+  return codelet;
 }
 
 }  // namespace taskrun::cloudsc

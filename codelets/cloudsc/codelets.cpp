@@ -53,6 +53,7 @@ void add_cloudsc_codelets(Catalog& catalog) {
                    "cloudsc-fused", "CLOUDSC's scheme and budget in one sweep",
                    {"cloudsc-scheme", "cloudsc-budget"}));
   add(catalog, cloudsc::atmosphere_codelet());
+  add(catalog, cloudsc::globe_codelet());
 }
 
 }  // namespace taskrun

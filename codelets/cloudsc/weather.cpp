@@ -62,6 +62,25 @@ Weather weather_of(std::int64_t column) {
   return weather;
 }
 
+// Fronts lie in the storm tracks, and convection along a wavy equator.
+Weather weather_at(double longitude, double latitude) {
+  const double from_equator = std::abs(latitude);
+  const auto front = [&](double phase) {
+    return unit_clip(1.4 * std::sin(5 * longitude - 6 * from_equator + phase) * bump(from_equator, 0.85, 0.45));
+  };
+  const double tropical = bump(latitude, 0.1 + 0.08 * std::sin(2 * longitude), 0.22) * (0.65 + 0.35 * std::sin(3 * longitude));
+  Weather weather{};
+  weather.surface_temperature = 301 - 48 * std::pow(std::sin(latitude), 2) +
+                                3 * std::sin(5 * longitude - 6 * from_equator) * bump(from_equator, 0.85, 0.45);
+  weather.surface_pressure = 101300 - 1200 * front(0);
+  weather.low_cloud = front(0.7);
+  weather.middle_cloud = std::max(front(0), 0.8 * tropical);
+  weather.high_cloud = std::max(front(-0.7), tropical);
+  weather.convection = 0.3 * tropical;
+  weather.roughness = 0;
+  return weather;
+}
+
 std::vector<Level> make_levels(std::int64_t count) {
   const auto interface = [count](std::int64_t index) {
     const double eta = static_cast<double>(index) / static_cast<double>(count);
@@ -80,7 +99,8 @@ Layer make_layer(const Weather& weather, const std::vector<Level>& levels, std::
   const Level& level = levels[row];
   const std::uint64_t key = (column * std::ssize(levels) + row) * 8;
   const double sigma = level.middle;
-  const double jitter = noise(key);
+  const auto ripple = [&](int index) { return weather.roughness * noise(key + index); };
+  const double jitter = ripple(0);
   const double pressure = sigma * weather.surface_pressure;
   const double temperature =
       std::max(weather.surface_temperature * level.cooling, 208 + 40 * bump(sigma, 0, 0.02)) +
@@ -100,7 +120,7 @@ Layer make_layer(const Weather& weather, const std::vector<Level>& levels, std::
                  0.4 * (1 - frozen) * falling, frozen * falling, 0};
   for (int x = 0; x < condensates; ++x)  // with the negative traces that advection leaves
     layer.water_tendency[x] =
-        (0.1 * layer.water[x] + 1e-9 * sigma) * noise(key + x + 1) * (1 / hour);
+        (0.1 * layer.water[x] + 1e-9 * sigma) * ripple(x + 1) * (1 / hour);
   auto& value = layer.value;
   value[PT] = temperature;
   value[PQ] = sigma < 0.12 ? std::min(3e-6, 0.5 * saturated)
@@ -108,8 +128,8 @@ Layer make_layer(const Weather& weather, const std::vector<Level>& levels, std::
   value[PA] = cloud;
   value[PAP] = pressure;
   value[TENDENCY_TMP_T] = jitter * (2 / day);
-  value[TENDENCY_TMP_Q] = value[PQ] * (0.02 / hour) * noise(key + 5);
-  value[TENDENCY_TMP_A] = cloud * (0.05 / hour) * noise(key + 6);
+  value[TENDENCY_TMP_Q] = value[PQ] * (0.02 / hour) * ripple(5);
+  value[TENDENCY_TMP_A] = cloud * (0.05 / hour) * ripple(6);
   value[PVERVEL] = sigma * (1.05 - sigma) * (0.5 - 2.5 * cloud + 0.3 * jitter);
   value[PHRSW] = weather.sunshine * (1 + 2 * cloud) * (1 / day);
   value[PHRLW] = -(1.5 + 4 * cloud) * (1 / day);

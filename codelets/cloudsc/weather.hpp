@@ -16,6 +16,7 @@ struct Weather {
   double convection;                           // the same
   double warm_nose;                            // K, above a cold surface
   double land, sunshine;
+  double roughness = 1;  // of the noise from cell to cell, which is all of the forcing
 };
 
 struct Level {
@@ -29,6 +30,8 @@ struct Layer {
 };
 
 Weather weather_of(std::int64_t column);
+// Smooth on the sphere, in radians, and without forcing.
+Weather weather_at(double longitude, double latitude);
 std::vector<Level> make_levels(std::int64_t count);
 Layer make_layer(const Weather& weather, const std::vector<Level>& levels, std::int64_t column,
                  std::int64_t row);

@@ -107,24 +107,27 @@ class GpuLines : public LineTransform<Real> {
   }
 
   // Wide strips read the inputs less often, and narrow ones leave fewer threads without work.
-  static void choose_strips(GpuPass& pass, int transforms, const Tier& tier) {
+  // They decide the order of the sums, so they are chosen for a full block whatever the fields.
+  static void choose_strips(GpuPass& pass, int transforms, int of_a_full_block, const Tier& tier) {
     const int items = tier.threads / item_threads;
     std::int64_t least = std::numeric_limits<std::int64_t>::max();
     for (int tiles = 1; tiles <= most_tiles; ++tiles) {
       const auto strips = static_cast<int>(divide_up(pass.radix / 2, tiles * tile_outputs));
       const bool must_wait = tier.is_in_shared_memory() && strips > 1;
       if (must_wait && strips > items) continue;
-      const std::int64_t rounds =
-          must_wait ? divide_up(transforms, items / strips) : divide_up(transforms * strips, items);
+      const auto rounds = [&](int count) {
+        return must_wait ? divide_up(count, items / strips) : divide_up(count * strips, items);
+      };
       const int step_cycles = 32 * tiles + 40;
       const int round_cycles = 100 * tiles + 300;
       const std::int64_t cycles =
-          rounds * (divide_up(pass.radix / 2, item_threads) * step_cycles + round_cycles);
+          rounds(of_a_full_block) *
+          (divide_up(pass.radix / 2, item_threads) * step_cycles + round_cycles);
       if (cycles >= least) continue;
       least = cycles;
       pass.tiles = tiles;
       pass.strips = strips;
-      pass.at_once = Divisor(must_wait ? divide_up(transforms, rounds) : transforms);
+      pass.at_once = Divisor(must_wait ? divide_up(transforms, rounds(transforms)) : transforms);
     }
   }
 
@@ -141,16 +144,16 @@ class GpuLines : public LineTransform<Real> {
   void cut(GpuFft& fft, Chunk chunk, std::int64_t points) {
     Tier& tier = *std::find_if(tiers_.begin(), tiers_.end() - 1,
                                [&](const Tier& one) { return holds(one, fft); });
-    int most = 1;
-    while (most < most_slots && most * fft.length < points &&
-           bytes_for(fft, most + 1) <= tier.bytes)
-      ++most;
+    int fitting = 1;
+    while (fitting < most_slots && bytes_for(fft, fitting + 1) <= tier.bytes) ++fitting;
+    auto most = static_cast<int>(std::min<std::int64_t>(fitting, divide_up(points, fft.length)));
     const std::int64_t all = std::int64_t{chunk.pairs} * job_.unit_fields;
     const std::int64_t blocks = divide_up(all, most);
     most = static_cast<int>(divide_up(all, blocks));
     tier.used_bytes = std::max(tier.used_bytes, bytes_for(fft, most));
     for (GpuPass& pass : std::span(fft.passes, fft.pass_count))
-      if (pass.is_prime()) choose_strips(pass, most * fft.rows * pass.butterflies.value, tier);
+      if (const int each = fft.rows * pass.butterflies.value; pass.is_prime())
+        choose_strips(pass, most * each, fitting * each, tier);
     for (std::int64_t block = 0; block < blocks; ++block) {
       chunk.first_slot = static_cast<int>(all * block / blocks);
       chunk.slots = static_cast<int>(all * (block + 1) / blocks) - chunk.first_slot;

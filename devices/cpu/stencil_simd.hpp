@@ -127,9 +127,3 @@ void stencil_on_cpu(const StencilSweep<Body, Real>& shared, StencilPiece piece, 
 }
 
 }  // namespace taskrun
-
-#define TASKRUN_STENCIL_ON_CPU(Body)                                                              \
-  template void stencil_on_cpu<Isa::TASKRUN_ISA>(const StencilSweep<Body, float>&, StencilPiece,  \
-                                                 Stream);                                         \
-  template void stencil_on_cpu<Isa::TASKRUN_ISA>(const StencilSweep<Body, double>&, StencilPiece, \
-                                                 Stream)

@@ -2,19 +2,12 @@
 
 #include <set>
 
-#include "devices/cuda/check.hpp"
+#include "devices/cuda/capture.hpp"
 
 namespace taskrun {
 namespace {
 
 using Nodes = std::vector<cudaGraphNode_t>;
-
-// CUDA 13 has one more argument, for the data of edges.
-#if CUDART_VERSION >= 13000
-#define NO_EDGE_DATA nullptr,
-#else
-#define NO_EDGE_DATA
-#endif
 
 // What the next launch would follow.
 Nodes frontier(cudaStream_t stream) {

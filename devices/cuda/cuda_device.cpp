@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "devices/cuda/branches.hpp"
-#include "devices/cuda/check.hpp"
+#include "devices/cuda/capture.hpp"
 #include "graphs/error.hpp"
 
 namespace taskrun {
@@ -16,46 +16,6 @@ void check_cuda(cudaError_t status, const char* doing) {
 }
 
 namespace {
-
-template <class Handle, cudaError_t (*destroy)(Handle)>
-struct Destroy {
-  void operator()(Handle handle) const { destroy(handle); }
-};
-template <class Handle, cudaError_t (*destroy)(Handle)>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<Handle, destroy>>;
-
-// A CUDA graph: about a microsecond for each kernel, against ten times that for a StarPU task.
-class GraphReplay : public Replay {
- public:
-  GraphReplay(std::span<const BoundTask> tasks, cudaStream_t stream) {
-    check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal),
-               "to start a capture");
-    cudaGraph_t captured = nullptr;
-    try {
-      for (const BoundTask& task : tasks) task.kernel->run(task.data.data(), task.blocks, stream);
-    } catch (...) {
-      if (cudaStreamEndCapture(stream, &captured) == cudaSuccess) cudaGraphDestroy(captured);
-      throw;
-    }
-    check_cuda(cudaStreamEndCapture(stream, &captured), "to capture kernels");
-    const Owned<cudaGraph_t, cudaGraphDestroy> graph(captured);
-
-    cudaGraphExec_t instance = nullptr;
-    check_cuda(cudaGraphInstantiate(&instance, graph.get(), 0), "to build a graph");
-    instance_.reset(instance);
-    check_cuda(cudaGraphUpload(instance, stream), "to upload a graph");
-    check_cuda(cudaStreamSynchronize(stream), "to upload a graph");
-  }
-
-  void run(std::int64_t times, Stream stream) override {
-    for (std::int64_t pass = 0; pass < times; ++pass)
-      check_cuda(cudaGraphLaunch(instance_.get(), static_cast<cudaStream_t>(stream)),
-                 "to launch a graph");
-  }
-
- private:
-  Owned<cudaGraphExec_t, cudaGraphExecDestroy> instance_;
-};
 
 class EventTimer : public StreamTimer {
  public:
@@ -140,7 +100,14 @@ class CudaDevice : public Device {
 
   std::unique_ptr<Replay> record(std::span<const BoundTask> tasks) override {
     select();
-    return std::make_unique<GraphReplay>(tasks, own_stream_.get());
+    return capture_replay(tasks, own_stream_.get());
+  }
+
+  [[nodiscard]] bool tests_loops() const override { return captures_loops; }
+  std::unique_ptr<Iterator> record_until(std::span<const BoundTask> tasks,
+                                         const EndTest& test) override {
+    select();
+    return capture_loop(tasks, test, *this);
   }
 
   void branch(const Needs& needs, const std::function<void(int)>& launch,

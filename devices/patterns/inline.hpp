@@ -16,6 +16,9 @@
 #define TASKRUN_UNROLL_THRICE
 #endif
 
+// After the parameters of a lambda in a body.
+#define TASKRUN_INLINE_LAMBDA __attribute__((always_inline))
+
 #ifdef __SYNTHESIS__
 #define TASKRUN_PRAGMA(text) _Pragma(#text)
 #define TASKRUN_HLS(...) TASKRUN_PRAGMA(HLS __VA_ARGS__)

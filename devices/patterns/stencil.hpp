@@ -1,8 +1,10 @@
 // The stencil pattern: a body computes one cell of a box from its 27 neighbours. Arrays are
-// [x][y][z]. x and y are periodic. Past the ends of z a body reads anything, and must mask that.
+// [x][y][z]. x and y are periodic. Unless z is too, a body reads anything past its ends, and
+// must mask that.
 //
 //   struct Body {
 //     static constexpr int inputs, outputs, profiles;
+//     static constexpr bool is_periodic;  // in z
 //     template <class Real> struct Constants;
 //     static void at(constants, cell, V (&out)[outputs]);
 //   };
@@ -27,20 +29,25 @@ struct Box {
   }
 };
 
+template <class Body>
+constexpr int profile_slots = Body::profiles > 0 ? Body::profiles : 1;
+
 template <class Body, class Real>
 struct StencilSweep {
   typename Body::template Constants<Real> constants;
   Box box;
   const Real* input[Body::inputs];
-  const Real* profile[Body::profiles];
+  const Real* profile[profile_slots<Body>];
   Real* output[Body::outputs];
+  // For a periodic body on a CPU: the planes of each input and output that is a rolling window.
+  int window[Body::inputs + Body::outputs];
 };
 
 // A cell whose neighbours are in registers. The compiler drops those that the body does not read.
 template <class Body, class V>
 struct Window {
   V values[Body::inputs][3][3][3];
-  V profiles[Body::profiles];
+  V profiles[profile_slots<Body>];
   int own_level, highest_level;
 
   TASKRUN_INLINE V get(int input, int dx, int dy, int dz) const {
@@ -59,6 +66,7 @@ TASKRUN_INLINE void march(const StencilSweep<Body, Real>& sweep, int y, int z, i
   const int rows[3] = {Box::wrapped(y - 1, box.ny) * box.nz + z, y * box.nz + z,
                        Box::wrapped(y + 1, box.ny) * box.nz + z};
   const bool has_level[3] = {z > 0, true, z + 1 < box.nz};
+  const int wraps[3] = {box.nz - 1, 0, 1 - box.nz};
   Window<Body, V> window{};
   window.own_level = z;
   window.highest_level = box.nz - 1;
@@ -79,7 +87,9 @@ TASKRUN_INLINE void march(const StencilSweep<Body, Real>& sweep, int y, int z, i
         auto& planes = window.values[input];
         planes[0][at / 3][at % 3] = planes[1][at / 3][at % 3];
         planes[1][at / 3][at % 3] = planes[2][at / 3][at % 3];
-        planes[2][at / 3][at % 3] = has_level[at % 3] ? (values + rows[at / 3])[at % 3 - 1] : 0;
+        const Real* const line = values + rows[at / 3];
+        planes[2][at / 3][at % 3] = Body::is_periodic ? line[has_level[at % 3] ? at % 3 - 1 : wraps[at % 3]]
+                                    : has_level[at % 3] ? line[at % 3 - 1] : 0;
       }
     }
   };

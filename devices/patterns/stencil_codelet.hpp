@@ -1,6 +1,6 @@
 // The implementations that a body on the stencil pattern gives. The codelet takes fields, each of
-// which is a y-z plane. Its ports are the inputs, the profiles and the outputs, and it reads the
-// first two kinds whole.
+// which is a y-z plane. Its ports are the inputs, the profiles and the outputs. Without
+// profiles, its first argument is nz.
 #pragma once
 
 #include "devices/choose_runner.hpp"
@@ -13,7 +13,8 @@ namespace taskrun {
 
 template <class Body>
 Box box_of(const Call& call) {
-  const auto nz = static_cast<int>(call.extents[Body::inputs].points);
+  const auto nz = Body::profiles > 0 ? static_cast<int>(call.extents[Body::inputs].points)
+                                     : static_cast<int>(call.arguments.front());
   return {static_cast<int>(call.extents.front().points),
           static_cast<int>(call.extents.front().rows / nz), nz};
 }
@@ -31,7 +32,7 @@ class StencilKernel : public Kernel {
  public:
   StencilKernel(const KernelSetup& setup, const typename Body::template Constants<Real>& constants)
       : device_(setup.device),
-        sweep_{constants, box_of<Body>(setup.call), {}, {}, {}},
+        sweep_{constants, box_of<Body>(setup.call), {}, {}, {}, {}},
         bypass_cache_(outgrows_cache(setup, sweep_.box.nx * sweep_.box.plane() *
                                                 (Body::inputs + Body::outputs) * sizeof(Real))),
         run_(TASKRUN_CHOOSE_RUNNER(setup.device, stencil, Body, Real)) {}
@@ -39,7 +40,7 @@ class StencilKernel : public Kernel {
   void run(void* const* data, BlockRange x, Stream stream) const override {
     StencilSweep<Body, Real> sweep = sweep_;
     for (const Real*& input : sweep.input) input = static_cast<Real*>(*data++);
-    for (const Real*& profile : sweep.profile) profile = static_cast<Real*>(*data++);
+    for (int index = 0; index < Body::profiles; ++index) sweep.profile[index] = static_cast<Real*>(*data++);
     for (Real*& output : sweep.output) output = static_cast<Real*>(*data++);
     const std::int64_t ny = sweep.box.ny;
     if (device_.info().kind != DeviceKind::cpu) return run_(sweep, {x, {0, ny}, true}, stream);
@@ -80,11 +81,14 @@ Circuit stencil_circuit(const std::string& source, const CircuitCall& call,
   circuit.tables = [table = table_of(typename Pattern::Table{constants, box, rows})](Device&) {
     return std::vector<Table>{table};
   };
-  circuit.build.span = box.nz;
-  circuit.build.store = (rows + 2) * box.nz;
+  const int line = circuit.build.span = box.nz + (Body::is_periodic ? 2 : 0);
+  circuit.build.store = (rows + 2) * line;
   circuit.cycles =
-      static_cast<double>((box.ny + 2 * divide_up(box.ny, rows)) * box.nz * (box.nx + 2));
+      static_cast<double>((box.ny + 2 * divide_up(box.ny, rows)) * line * (box.nx + 2));
   std::fill_n(circuit.port_bytes.begin(), Body::inputs, circuit.cycles * sizeof(Real));
+
+  if (constexpr int most_in_a_buffer = 1 << 20; circuit.build.store > most_in_a_buffer)
+    circuit.obstacle = "a few lines of its box are more than the chip's buffers hold";
 
   Tally::current() = {};
   Traced<Real> out[Body::outputs];

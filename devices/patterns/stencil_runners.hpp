@@ -20,3 +20,10 @@ template <class Body, class Real>
 void stencil_on_cuda(const StencilSweep<Body, Real>& sweep, StencilPiece piece, Stream stream);
 
 }  // namespace taskrun
+
+// After devices/cpu/stencil_simd.hpp, or periodic_stencil_simd.hpp.
+#define TASKRUN_STENCIL_ON_CPU(Body)                                                              \
+  template void stencil_on_cpu<Isa::TASKRUN_ISA>(const StencilSweep<Body, float>&, StencilPiece,  \
+                                                 Stream);                                         \
+  template void stencil_on_cpu<Isa::TASKRUN_ISA>(const StencilSweep<Body, double>&, StencilPiece, \
+                                                 Stream)

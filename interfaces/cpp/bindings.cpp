@@ -33,6 +33,8 @@ Tailoring::Tailoring(const Graph& graph, const Bindings& bindings,
     if (!precision) precision = entry.second->array.precision();
   infer_sizes(graph, arrays, parameters, files);
   infer_truncations(graph, arrays, parameters);
+  for (const Graph::Parameter& parameter : graph.parameters)
+    if (bindings.contains(parameter.true_if_given)) assignments.push_back(parameter.name + "=true");
   for (const auto& [name, value] : parameters)
     assignments.push_back(fmt::format("{}={}", name, value));
   choose_widths(graph, arrays);

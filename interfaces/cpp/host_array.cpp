@@ -105,7 +105,7 @@ HostArray::HostArray(const Graph& graph, int buffer, Array array)
 // Field after field, which is blocks of one. A single field needs no dimension.
 void HostArray::take_as_fields(const Graph& graph) {
   const size_t rank = buffer_->dimensions.size();
-  if (shape_.size() + 1 == rank) shape_.insert(shape_.begin(), 1);
+  if (shape_.size() + 1 == rank) shape_.insert(shape_.begin() + buffer_->optional_axis(), 1);
   if (shape_.size() != rank) {
     std::vector<std::string> wanted;
     for (const int dimension : buffer_->file_dimensions())

@@ -141,7 +141,7 @@ std::vector<BufferInfo> Job::State::buffers() {
                    buffer.is_input,
                    buffer.is_output,
                    buffer.is_fields});
-    for (const int dimension : buffer.is_fields ? buffer.file_dimensions() : buffer.dimensions) {
+    for (const int dimension : buffer.is_fields ? problem.file_dimensions(index) : buffer.dimensions) {
       all.back().dimensions.push_back(problem.dimensions[dimension].name);
       all.back().shape.push_back(problem.dimensions[dimension].size);
     }

@@ -45,7 +45,8 @@ std::vector<Calibrated> calibrate(const Graph& graph, const Catalog& catalog,
     inputs->check(problem);
   const std::vector<int> tasks = tasks_of(problem, catalog);
   const auto fill = [inputs](Execution& execution) {
-    inputs != nullptr ? inputs->load(execution) : execution.fill_standard_case();
+    execution.fill_standard_case();
+    if (inputs != nullptr) inputs->load(execution);
   };
   const bool can_grow =
       inputs == nullptr ||

@@ -57,7 +57,9 @@ int free_dimension(const Problem& problem) {
     split.insert(buffer.dimensions.back());
     others.insert(buffer.dimensions.begin(), buffer.dimensions.end() - 1);
   }
-  return split.size() == 1 && !others.contains(*split.begin()) ? *split.begin() : -1;
+  if (split.size() != 1) return -1;
+  const int only = *split.begin();
+  return others.contains(only) || problem.dimensions[only].grid ? -1 : only;
 }
 
 class CurveMeasurer {

@@ -11,6 +11,13 @@ namespace taskrun {
 
 struct Hyperslab {
   std::vector<size_t> start, count;
+
+  [[nodiscard]] Hyperslab without(int axis) const {
+    Hyperslab rest = *this;
+    rest.start.erase(rest.start.begin() + axis);
+    rest.count.erase(rest.count.begin() + axis);
+    return rest;
+  }
 };
 
 class Dataset {

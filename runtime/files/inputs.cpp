@@ -7,6 +7,8 @@
 namespace taskrun {
 namespace {
 
+bool comes_from_files(const Buffer& buffer) { return buffer.is_input && !buffer.is_made_up; }
+
 Grid grid_in(const Dataset& lengths) {
   constexpr std::int64_t plausible = 1 << 20;
   if (lengths.shape.size() != 1 || lengths.shape[0] > plausible)
@@ -110,9 +112,9 @@ void InputFiles::check(const Problem& problem) const {
   std::map<int, Scalar> lengths;  // of repeating dimensions, on which the datasets must agree
   for (int index = 0; index < std::ssize(problem.buffers); ++index) {
     const Buffer& buffer = problem.buffers[index];
-    if (!buffer.is_input) continue;
-    if (const Dimension* const horizontal = problem.horizontal(index))
-      check_grid(buffer.dataset, *horizontal);
+    if (!comes_from_files(buffer)) continue;
+    for (const Dimension* const horizontal : {problem.horizontal(index), problem.nodes(index)})
+      if (horizontal != nullptr) check_grid(buffer.dataset, *horizontal);
     const MatchedDataset dataset(find(buffer.dataset), problem, index);
     if (buffer.dimensions.empty()) continue;
 
@@ -129,14 +131,14 @@ void InputFiles::check(const Problem& problem) const {
 
 void InputFiles::check_values(const Problem& problem) const {
   for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
-    if (problem.buffers[buffer].is_input)
+    if (comes_from_files(problem.buffers[buffer]))
       MatchedDataset(find(problem.buffers[buffer].dataset), problem, buffer).check_values();
 }
 
 void InputFiles::load(Execution& execution) const {
   const Problem& problem = execution.problem();
   for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer) {
-    if (!problem.buffers[buffer].is_input) continue;
+    if (!comes_from_files(problem.buffers[buffer])) continue;
     const MatchedDataset dataset(find(problem.buffers[buffer].dataset), problem, buffer);
     const HostView view = execution.overwrite(buffer);
     const BlockLayout& layout = view.layout;

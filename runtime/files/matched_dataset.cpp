@@ -8,12 +8,13 @@
 namespace taskrun {
 namespace {
 
-// A file need not give one field a dimension.
-class OneField : public Dataset {
+// Puts back an axis of size 1 that the file does without.
+class WithAxis : public Dataset {
  public:
-  explicit OneField(std::unique_ptr<Dataset> field) : Dataset(*field), field_(std::move(field)) {
-    shape.insert(shape.begin(), 1);
-    dimension_names.insert(dimension_names.begin(), "");
+  WithAxis(std::unique_ptr<Dataset> field, int axis)
+      : Dataset(*field), field_(std::move(field)), axis_(axis) {
+    shape.insert(shape.begin() + axis, 1);
+    dimension_names.insert(dimension_names.begin() + axis, "");
   }
 
   [[nodiscard]] std::optional<std::string> text_attribute(const char* name) const override {
@@ -23,19 +24,19 @@ class OneField : public Dataset {
     return field_->number_attribute(name);
   }
   void read(const Hyperslab& slab, double* values) const override {
-    field_->read(
-        {{slab.start.begin() + 1, slab.start.end()}, {slab.count.begin() + 1, slab.count.end()}},
-        values);
+    field_->read(slab.without(axis_), values);
   }
 
  private:
   std::unique_ptr<Dataset> field_;
+  int axis_;
 };
 
 std::unique_ptr<Dataset> with_all_dimensions(std::unique_ptr<Dataset> dataset,
                                              const Buffer& buffer) {
-  if (!buffer.is_fields || dataset->shape.size() + 1 != buffer.dimensions.size()) return dataset;
-  return std::make_unique<OneField>(std::move(dataset));
+  if (buffer.optional_axis() < 0 || dataset->shape.size() + 1 != buffer.dimensions.size())
+    return dataset;
+  return std::make_unique<WithAxis>(std::move(dataset), buffer.optional_axis());
 }
 
 }  // namespace

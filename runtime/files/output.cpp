@@ -7,6 +7,7 @@
 #include <set>
 
 #include "graphs/extension.hpp"
+#include "runtime/convergence.hpp"
 #include "runtime/files/slabs.hpp"
 #include "runtime/files/write_queue.hpp"
 
@@ -49,12 +50,14 @@ class Writer {
     put_text(NC_GLOBAL, "source", "taskrun " TASKRUN_VERSION);
     for (const auto& [name, value] : problem_.parameters) {
       const std::string attribute = "parameter_" + name;
-      if (const auto grid = problem_.grid_names.find(name); grid != problem_.grid_names.end())
-        put_text(NC_GLOBAL, attribute.c_str(), grid->second);
+      if (const auto named = problem_.value_names.find(name); named != problem_.value_names.end())
+        put_text(NC_GLOBAL, attribute.c_str(), named->second);
       else
         check(nc_put_att_double(file_, NC_GLOBAL, attribute.c_str(), NC_DOUBLE, 1, &value));
     }
 
+    for (const Dimension& dimension : problem_.dimensions) sizes_.push_back(dimension.size);
+    if (!run) cut_to_what_is_used();
     std::map<int, int> variables;
     for (int buffer = 0; buffer < std::ssize(problem_.buffers); ++buffer)
       if (problem_.buffers[buffer].is_output) variables[buffer] = define(buffer);
@@ -81,6 +84,17 @@ class Writer {
 
   void put_text(int variable, const char* name, const std::string& text) const {
     if (!text.empty()) check(nc_put_att_text(file_, variable, name, text.size(), text.data()));
+  }
+
+  // Only a last dimension can be cut.
+  void cut_to_what_is_used() {
+    for (const bool cuts : {true, false})
+      for (const Buffer& buffer : problem_.buffers)
+        for (const int dimension : buffer.dimensions)
+          if (buffer.is_output && cuts == (dimension == buffer.split_dimension()))
+            sizes_[dimension] =
+                cuts ? points_in_use(problem_, dimension, std::bind_front(&Execution::read, &execution_))
+                     : problem_.dimensions[dimension].size;
   }
 
   void record_during(const std::function<void(const Execution::Scribe&)>& run) {
@@ -113,10 +127,10 @@ class Writer {
 
   int define(int index, const std::string& suffix = "", std::vector<int> ids = {}) {
     const Buffer& buffer = problem_.buffers[index];
-    for (const int dimension : buffer.file_dimensions()) {
+    for (const int dimension : problem_.file_dimensions(index)) {
       const auto [entry, is_new] = dimensions_.emplace(dimension, 0);
       const Dimension& described = problem_.dimensions[dimension];
-      if (is_new) check(nc_def_dim(file_, described.name.c_str(), described.size, &entry->second));
+      if (is_new) check(nc_def_dim(file_, described.name.c_str(), sizes_[dimension], &entry->second));
       ids.push_back(entry->second);
     }
     const nc_type real = problem_.element_bytes(index) == sizeof(double) ? NC_DOUBLE : NC_FLOAT;
@@ -175,6 +189,8 @@ class Writer {
   // Where the fields lie, and what GRIB input has said of them.
   void put_fields(int index, int variable) {
     const Buffer& buffer = problem_.buffers[index];
+    if (const Dimension* const nodes = problem_.nodes(index))
+      put_text(variable, "coordinates", put_grid(buffer.split_dimension(), *nodes->grid));
     const Dimension* const horizontal = problem_.horizontal(index);
     if (horizontal == nullptr) return;
     if (horizontal->grid)
@@ -217,8 +233,9 @@ class Writer {
   void unblock(int index, const HostView& view, BlockRange blocks, const Use& use) const {
     const Buffer& buffer = problem_.buffers[index];
     const BlockLayout& layout = view.layout;
-    const BlockRange points{blocks.first * layout.width,
-                            std::min(blocks.end * layout.width, layout.points)};
+    const std::int64_t all = buffer.dimensions.empty() ? 1 : sizes_[buffer.split_dimension()];
+    const BlockRange points{blocks.first * layout.width, std::min(blocks.end * layout.width, all)};
+    const bool omits_axis = problem_.file_dimensions(index).size() < buffer.dimensions.size();
     std::vector<std::int64_t> shape;
     for (const int dimension : buffer.dimensions)
       shape.push_back(problem_.dimensions[dimension].size);
@@ -233,7 +250,7 @@ class Writer {
                        });
         });
         if (file_order_of(buffer) == FileOrder::points_first) transpose(plain, slab.rows);
-        use(slab.place, plain);
+        use(omits_axis ? slab.place.without(buffer.omitted_axis) : slab.place, plain);
       }
     });
   }
@@ -243,6 +260,7 @@ class Writer {
   Execution& execution_;
   const Problem& problem_;
   int file_ = -1;
+  std::vector<std::int64_t> sizes_;         // in the file, by dimension
   std::map<int, int> dimensions_;           // netCDF's id for each of the problem's
   std::map<int, std::string> coordinates_;  // by dimension
 };

@@ -4,9 +4,9 @@ import h5py
 import numpy as np
 
 
-def load(path):
+def load(path, group="/"):
     with h5py.File(path) as file:
-        return {name: dataset[...] for name, dataset in file.items()}
+        return {name: dataset[...] for name, dataset in file[group].items()}
 
 
 def save(path, arrays):

@@ -133,6 +133,16 @@ def advection_data():
     return data_folder("pw-advection")
 
 
+@pytest.fixture(scope="session")
+def mpdata_data():
+    return data_folder("mpdata")
+
+
+@pytest.fixture(scope="session")
+def gcr_data():
+    return data_folder("gcr")
+
+
 @functools.cache
 def why_absent(device):
     found = subprocess.run([BINARY, "devices", "--devices", device], capture_output=True, text=True)

@@ -258,7 +258,7 @@ def test_spectral_operators(taskrun, run):
 
 @pytest.mark.parametrize("graph", ["spectral", "sh-wind", "bifourier"])
 def test_threads_tiles_and_neighbouring_fields_change_no_bit(run, graph):
-    size = {"nx": 44, "ny": 39} if graph == "bifourier" else {"grid": "O20"}
+    size = {"nx": 44, "ny": 39} if graph == "bifourier" else {"grid": "O40"}
     usual = run(graph, fields=53, **size)
     names = [
         name for name, values in usual.items() if values.shape[:1] == (53,) and values.ndim > 1

@@ -8,7 +8,7 @@ double evaluate(const std::string& text) {
     if (name != "n") throw InputError("no {}", name);
     return 0;
   };
-  return Expression::parse(text, only_n).evaluate(std::vector{7.0});
+  return Expression::parse(text, {only_n}).evaluate(std::vector{7.0});
 }
 
 TEST(Expression, FollowsTheUsualRules) {

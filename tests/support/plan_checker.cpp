@@ -243,13 +243,18 @@ class Checker {
         const std::int64_t edge = (halo + width_of(buffer) - 1) / width_of(buffer);
         const bool is_whole = task.codelet->port(port).reach == Reach::whole ||
                               dimension_of(buffer) != task.dimension;
-        return cells_in(
-            buffer, is_whole ? all_of(buffer) : BlockRange{cuts[own] - edge, cuts[own + 1] + edge});
+        const BlockRange seen{cuts[own] - edge, cuts[own + 1] + edge};
+        auto cells = cells_in(buffer, is_whole ? all_of(buffer) : seen);
+        for (const std::int64_t turn : {-cuts.back(), cuts.back()})
+          if (!is_whole && task.codelet->port(port).wraps && seen.shifted(turn).overlaps(all_of(buffer)))
+            for (const std::int64_t cell : cells_in(buffer, seen.shifted(turn)))
+              cells.push_back(cell);
+        return cells;
       };
       Hash result = mixed(2, index);
       for (size_t port = 0; port < task.buffers.size(); ++port) {
         if (task.codelet->port(port).access == Access::write || is_absent(port)) continue;
-        for (const std::int64_t block : cells_of(port, task.codelet->port(port).halo)) {
+        for (const std::int64_t block : cells_of(port, task.halo(port))) {
           const Hash read = at(names[task.buffers[port]], block, false);
           require(read != garbage, "data: {} reads '{}' where it is not", task.codelet->name,
                   problem_.buffers[task.buffers[port]].name);

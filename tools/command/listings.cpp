@@ -18,9 +18,13 @@
 namespace taskrun {
 namespace {
 
-std::string type_text(ValueType type, const Range& range) {
-  std::string text =
-      std::array{"real", "integer", "boolean", "grid", "truncation"}[static_cast<size_t>(type)];
+// Of a graph's or a codelet's.
+template <class AnyParameter>
+std::string type_text(const AnyParameter& parameter) {
+  if (!parameter.choices.empty()) return fmt::format("{}", fmt::join(parameter.choices, " | "));
+  const Range& range = parameter.range;
+  std::string text = std::array{"real", "integer", "boolean", "grid",
+                                "truncation"}[static_cast<size_t>(parameter.type)];
   if (range.min == range.max) return fmt::format("{}, only {}", text, range.min);
   if (std::isfinite(range.min))
     text += fmt::format(" {} {}", range.excludes_min ? ">" : ">=", range.min);
@@ -70,7 +74,7 @@ void describe(const Codelet& codelet, const Catalog& catalog) {
   print_table("Ports", rows);
   rows.clear();
   for (const Parameter& parameter : codelet.parameters)
-    rows.push_back({parameter.name, type_text(parameter.type, parameter.range),
+    rows.push_back({parameter.name, type_text(parameter),
                     parameter.default_value ? fmt::format("= {}", *parameter.default_value) : "",
                     parameter.unit, parameter.help});
   print_table("Parameters", rows);
@@ -83,7 +87,7 @@ void describe(const Graph& graph) {
     if (!parameter.settable) continue;
     const bool renamed = !parameter.dataset.empty() && parameter.dataset != parameter.name;
     (parameter.constant_of == nullptr ? parameters : constants)
-        .push_back({parameter.name, type_text(parameter.type, parameter.range),
+        .push_back({parameter.name, type_text(parameter),
                     "= " + parameter.default_text, parameter.unit,
                     parameter.help + (renamed ? (parameter.is_inferred() ? " (from " : " (") +
                                                     parameter.dataset + " in files)"

@@ -35,7 +35,7 @@ void Results::add_picture(const std::string& name, const Problem& problem) {
     if (problem.buffers[buffer].is_output && is_drawable(problem, buffer)) drawn_buffer_ = buffer;
   if (drawn_buffer_ < 0) throw InputError("{}: no output has two dimensions to draw", name);
   const Buffer& drawn = problem.buffers[drawn_buffer_];
-  if (const std::int64_t fields = drawn.is_fields ? problem.extent(drawn_buffer_).points : 1;
+  if (const std::int64_t fields = drawable_fields(problem, drawn_buffer_);
       drawn_field_ >= fields)
     throw InputError("--draw-field {}: '{}' has only {}", drawn_field_ + 1, drawn.name, fields);
 }

@@ -24,7 +24,7 @@ require_debian_12() {
   system=$(source /etc/os-release 2>/dev/null && echo "${ID:-} ${VERSION_ID:-}") || true
   [[ $system == "debian 12" ]] || die "this script installs for Debian 12 only. Elsewhere, install
   a C++20 compiler, CMake 3.25, pkg-config, StarPU 1.4, hwloc 2, oneTBB, Protobuf with protoc,
-  netCDF-C, HDF5, UDUNITS-2, zlib, libpng, xsimd, CLI11, fmt and nlohmann-json; for GRIB, ecCodes;
+  netCDF-C, HDF5, UDUNITS-2, zlib, libpng, xsimd, Eigen, CLI11, fmt and nlohmann-json; for GRIB, ecCodes;
   for GPUs, CUDA 12 or later;
 then run
   cmake -S . -B build && cmake --build build -j && build/bin/taskrun cloudsc
@@ -57,7 +57,8 @@ install_packages() {
 install_build_packages() {
   install_packages g++ make cmake ninja-build ccache pkg-config debian-archive-keyring xz-utils \
     libhwloc-dev libtbb-dev libprotobuf-dev protobuf-compiler libnetcdf-dev libhdf5-dev \
-    libudunits2-dev libxsimd-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev \
+    libudunits2-dev libxsimd-dev libeigen3-dev libcli11-dev libfmt-dev nlohmann-json3-dev \
+    zlib1g-dev \
     libpng-dev libeccodes-dev libxrt-dev uuid-dev "$@"
 }
 

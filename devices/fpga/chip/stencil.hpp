@@ -10,7 +10,8 @@
 namespace taskrun {
 namespace chip {
 
-// The site's span is a line, and its store a tile's plane.
+// A periodic line comes with its last cell before it and its first after it. The site's span is a
+// line, and its store a tile's plane.
 template <class Body, class Real>
 struct Stencil {
   struct Table {
@@ -22,7 +23,7 @@ struct Stencil {
   template <class Site>
   struct ShiftBuffers {
     typename Site::template Store<Real> planes[Body::inputs][2];
-    typename Site::template ByColumn<Real> lines[Body::inputs][3][2], profiles[Body::profiles];
+    typename Site::template ByColumn<Real> lines[Body::inputs][3][2], profiles[profile_slots<Body>];
     Window<Body, Lane<Real>> window{};
 
     TASKRUN_INLINE explicit ShiftBuffers(const Build& build) {
@@ -80,13 +81,14 @@ struct Stencil {
     std::int64_t centre =
         -1;  // where the cell at the window's centre lies, if it is the tile's own
     buffers.window.highest_level = box.nz - 1;
+    constexpr int rim = Body::is_periodic ? 1 : 0;
     // One cycle past the halo's last cell pushes the tile's last into the centre.
-    for (int x = first - 1, y = first_row - 1, z = 0, in_plane = 0; x <= end || centre >= 0;) {
+    for (int x = first - 1, y = first_row - 1, z = -rim, in_plane = 0; x <= end || centre >= 0;) {
       TASKRUN_HLS(PIPELINE II = 1)
       const std::int64_t at = Box::wrapped(x <= end ? x : end, box.nx) * box.plane() +
-                              (Box::wrapped(y, box.ny) * box.nz + z);
+                              (Box::wrapped(y, box.ny) * box.nz + Box::wrapped(z, box.nz));
       for (int input = 0; input < Body::inputs; ++input)
-        buffers.shift_in(input, in_plane, z, ports[input][at]);
+        buffers.shift_in(input, in_plane, z + rim, ports[input][at]);
       if (centre >= 0) {
         const int level = buffers.window.own_level = z == 0 ? box.nz - 1 : z - 1;
         for (int index = 0; index < Body::profiles; ++index)
@@ -96,12 +98,12 @@ struct Stencil {
         for (int output = 0; output < Body::outputs; ++output)
           ports[Body::inputs + Body::profiles + output][centre] = out[output].value;
       }
-      centre = x > first && x <= end && y > first_row
+      centre = x > first && x <= end && y > first_row && z >= 0 && z < box.nz
                    ? (x - 1) * box.plane() + ((y - 1) * box.nz + z)
                    : -1;
       ++in_plane;
-      if (++z < box.nz) continue;
-      z = 0;
+      if (++z < box.nz + rim) continue;
+      z = -rim;
       if (++y <= end_row) continue;
       y = first_row - 1;
       in_plane = 0;

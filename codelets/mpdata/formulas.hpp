@@ -1,0 +1,29 @@
+// What MPDATA does at one face, on any grid. A flow is positive from `own` to `other`.
+#pragma once
+
+#include "devices/patterns/inline.hpp"
+
+namespace taskrun {
+namespace mpdata {
+
+enum class Gauge { infinite, standard };
+// The shares of its entering and of its leaving fluxes that a cell can take.
+enum Share { of_entering, of_leaving };
+
+template <class V>
+TASKRUN_INLINE V upwind(V flow, V own, V other) {
+  return flow * select(flow > 0, own, other);
+}
+
+template <class V>
+TASKRUN_INLINE V share_of(V room, V flux, double epsilon) {
+  return min(room / (flux + epsilon), 1);
+}
+
+template <class V>
+TASKRUN_INLINE V limited(V flow, V own_entering, V own_leaving, V other_entering, V other_leaving) {
+  return upwind(flow, min(own_leaving, other_entering), min(own_entering, other_leaving));
+}
+
+}  // namespace mpdata
+}  // namespace taskrun
