@@ -17,6 +17,10 @@ taskrun_layer(codelets ${sources} ${CMAKE_CURRENT_BINARY_DIR}/catalog.cpp)
 target_link_libraries(taskrun_codelets PUBLIC taskrun_devices PRIVATE Eigen3::Eigen)
 # As an FPGA's operators round.
 target_compile_options(taskrun_codelets PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
+# A mesh's cell is compiled in several manners, and tiles decide which one runs. GCC would fuse
+# different products in each.
+set_source_files_properties(mesh/simd.cpp mpdata/simd.cpp gcr/simd.cpp PROPERTIES
+  COMPILE_OPTIONS -ffp-contract=off)
 taskrun_for_each_isa(taskrun_codelets kernels ${simd_sources})
 set_property(GLOBAL APPEND PROPERTY taskrun_objects ${kernels})
 foreach(objects ${kernels})

@@ -90,6 +90,11 @@ struct Graph {
     Place place{};
     std::vector<std::string> choices{};
     int true_if_given = -1;  // a buffer
+    std::optional<Expression> single_value{};
+
+    [[nodiscard]] const Expression& default_in(Precision precision) const {
+      return single_value && precision == Precision::float32 ? *single_value : value;
+    }
 
     // Its dataset is an array that tells it, and that files need not have.
     [[nodiscard]] bool is_inferred() const {

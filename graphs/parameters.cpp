@@ -208,7 +208,7 @@ void require_some_dataset(const Graph& graph, const InputFacts& inputs) {
 }
 
 ParameterValues evaluate_parameters(const Graph& graph, const std::vector<std::string>& assignments,
-                                    const InputFacts* inputs) {
+                                    const InputFacts* inputs, Precision precision) {
   Given given;
   take_assignments(graph, assignments, given);
   if (inputs != nullptr) take_from_files(graph, *inputs, given);
@@ -229,8 +229,9 @@ ParameterValues evaluate_parameters(const Graph& graph, const std::vector<std::s
     const Graph::Parameter& parameter = graph.parameters[i];
     const auto found = given.find(i);
     const bool is_given = found != given.end();
-    look_ahead(i, parameter.value.last_parameter());
-    const double value = is_given ? found->second.value : parameter.value.evaluate(result.values);
+    const Expression& usual = parameter.default_in(precision);
+    look_ahead(i, usual.last_parameter());
+    const double value = is_given ? found->second.value : usual.evaluate(result.values);
     result.values.resize(i);
     if (const std::string fault = violation(value, parameter.type, parameter.range); !fault.empty())
       throw InputError("{}: {} is {}, but {}",

@@ -230,6 +230,9 @@ void Scope::declare(const schema::Parameter& parameter) {
     result.settable = false;
     result.dataset.clear();
     result.place = include_place_;
+  } else if (!parameter.single_default().empty()) {
+    result.single_value = expression(parameter.single_default(), here, "single_default", type, choices);
+    result.default_text += ", in single " + parameter.single_default();
   }
   parameters_[parameter.name()] = static_cast<int>(graph_.parameters.size());
   graph_.parameters.push_back(std::move(result));

@@ -19,17 +19,18 @@ class Sizer {
       : graph_(graph),
         catalog_(catalog),
         settings_(settings),
-        parameters_(evaluate_parameters(graph, settings.assignments, settings.inputs)),
+        parameters_(evaluate_parameters(graph, settings.assignments, settings.inputs, settings.precision)),
         problem_(problem) {}
 
   void size_dimensions() {
     for (size_t i = 0; i < graph_.parameters.size(); ++i) {
       const Graph::Parameter& parameter = graph_.parameters[i];
       const double found = parameters_.values[i];
-      if (parameter.constant_of == nullptr ? parameter.settable
-                                           : found != parameter.value.evaluate({}))
+      const bool is_own = parameter.constant_of == nullptr && parameter.name.find('.') == std::string::npos;
+      if (parameter.settable && (is_own || found != parameter.default_in(problem_.precision).evaluate(parameters_.values)))
         problem_.parameters.emplace_back(parameter.name, found);
-      if (parameter.settable && (parameter.type == ValueType::grid || !parameter.choices.empty()))
+      if (!problem_.parameters.empty() && problem_.parameters.back().first == parameter.name &&
+          (parameter.type == ValueType::grid || !parameter.choices.empty()))
         problem_.value_names[parameter.name] = value_text(parameter, found);
     }
 

@@ -1,7 +1,6 @@
-#include <numbers>
-
 #include "codelets/gcr/hierarchy.hpp"
 #include "codelets/gcr/krylov.hpp"
+#include "codelets/gcr/modes.hpp"
 #include "codelets/gcr/operator.hpp"
 #include "codelets/mesh/declarations.hpp"
 
@@ -16,16 +15,19 @@ using mesh::reaching;
 using mesh::whole;
 
 Port field(const char* name, Access access) { return port_of(name, access, {"level"}, ""); }
+Port sums(Access access) { return port_of("sums", access, {"two"}, "over each column"); }
 Port scalar(const char* name, Access access) { return mesh::small_port(name, access, {}, ""); }
 
-template <int port>
-std::vector<double> modes_table(const mesh::MedianDual&, const Call& call) {
-  return VerticalModes(call, static_cast<int>(call.extents[port].rows)).values;
+// The second port has the modes, with room for a CPU to read past the last.
+std::string fault_of_modes(const Call& call, double modes) {
+  const double levels = mesh::levels_of(call);
+  return modes <= levels && static_cast<double>(call.extents[1].points) >= modes * levels + mesh::most_lanes
+             ? "" : "there are more modes than levels, or than the port 'shapes' has room for";
 }
 
 template <int port>
 std::string check_modes(const Call& call) {
-  return call.extents[port].rows <= mesh::levels_of(call) ? "" : "there are more modes than levels";
+  return fault_of_modes(call, static_cast<double>(call.extents[port].rows));
 }
 
 void add_operator(Catalog& catalog) {
@@ -35,7 +37,6 @@ void add_operator(Catalog& catalog) {
   const auto lines = [](Access access) {
     return port_of("lines", access, {"two", "level"}, "each column's tridiagonal system");
   };
-  const auto by_mode = [](const char* name, Access access) { return port_of(name, access, {"mode"}, ""); };
   add_body<Density>(catalog, source, {"gcr-density", "a density that falls by e in 8 km", {{terrain, mesh::density_port(write)}}, 25});
   add_body<Gradient>(catalog, source,
                      {"gcr-gradient", "density times the gradient of a potential",
@@ -49,21 +50,30 @@ void add_operator(Catalog& catalog) {
   add_body<Jacobi>(catalog, source, {"gcr-jacobi", "p = r over the diagonal", {{field("r", read), lines(read), field("p", write)}}, 12});
   add_body<Factorise>(catalog, source, {"gcr-factorise", "factorises the lines", {{lines(read_write)}}, 60});
   add_body<Line>(catalog, source, {"gcr-line", "solves the factorised lines for r", {{field("r", read), lines(read), field("p", write)}}, 24});
+}
+
+void add_modes(Catalog& catalog) {
+  const std::string source = "codelets/gcr/modes.hpp";
+  const Port density = mesh::density_port(read);
+  const auto by_mode = [](const char* name, Access access) { return port_of(name, access, {"mode"}, ""); };
+  const auto shapes = [](Access access) { return mesh::small_port("shapes", access, {"shape"}, "of the vertical modes"); };
   add_body<ColumnDensity>(catalog, source,
                           {"gcr-column-density", "the density, summed over the levels", {{density, by_mode("column_density", write)}, "mode"}, 2});
+  add_body<DensityMoments>(catalog, source, {"gcr-density-moments", "each column's mass and its moment", {{density, sums(write)}}, 4});
+  add_body<Modes>(catalog, source,
+                  {"gcr-modes", "the vertical modes that suit the density",
+                   {{whole(sums(read)), shapes(read_write)}, "", [](const Call& call) { return fault_of_modes(call, call.arguments.back()); }}, 1,
+                   {{"modes", {}, "how many", ValueType::integer, {.min = 1}}}});
   add_body<ToModes>(catalog, source,
-                    {"gcr-to-modes", "the amplitudes of the smoothest vertical modes in r",
-                     {{field("r", read), by_mode("amplitudes", write)}, "mode", check_modes<1>}, 2, {}, modes_table<1>});
+                    {"gcr-to-modes", "their amplitudes in r", {{field("r", read), shapes(read), by_mode("amplitudes", write)}, "mode", check_modes<2>}, 2});
   add_body<AddModes>(catalog, source,
-                     {"gcr-add-modes", "adds vertical modes to p",
-                      {{by_mode("correction", read), field("p", read_write)}, "", check_modes<0>}, 8, {}, modes_table<0>});
+                     {"gcr-add-modes", "adds them to p", {{by_mode("correction", read), shapes(read), field("p", read_write)}, "", check_modes<0>}, 8});
 }
 
 void add_krylov(Catalog& catalog) {
   const std::string source = "codelets/gcr/krylov.hpp";
   const auto list = [](const char* name, Access access) { return port_of(name, access, {"pair", "level"}, ""); };
   const auto by_pair = [](const char* name, Access access) { return mesh::small_port(name, access, {"pair"}, ""); };
-  const auto sums = [](Access access) { return port_of("sums", access, {"two"}, "over each column"); };
   const auto squares = [](Access access) { return port_of("squares", access, {}, "over each column"); };
   const auto products = [](Access access) { return port_of("products", access, {"pair"}, "over each column"); };
   const Port history = mesh::small_port("residual_history", read_write, {"iteration"},
@@ -129,7 +139,6 @@ void add_krylov(Catalog& catalog) {
 void add_case(Catalog& catalog) {
   mesh::add_formula(catalog, {"gcr-hill", "a round hill of 3 km at 30 N, 90 W", {{port_of("hill", write, {}, "height of the ground", "m")}}, 100},
                     [](const mesh::CaseCell& cell, int) {
-                      using std::numbers::pi;
                       return 3000 * std::exp(-std::pow(mesh::angle_between(cell.point, {1.5 * pi, pi / 6}) / 0.2, 2));
                     });
   mesh::add_formula(catalog,
@@ -149,6 +158,7 @@ void add_case(Catalog& catalog) {
 
 void add_gcr_codelets(Catalog& catalog) {
   gcr::add_operator(catalog);
+  gcr::add_modes(catalog);
   gcr::add_multigrid(catalog);
   gcr::add_krylov(catalog);
   gcr::add_case(catalog);

@@ -1,4 +1,4 @@
-// Smoothed aggregation, after Vanek, Mandel and Brezina. A centred gradient on a triangular lattice is
+// Smoothed aggregation. A centred gradient on a triangular lattice is
 // blind not only to constants, but to five patterns that alternate from node to node. No smoother
 // damps those, and a coarser octahedral mesh cannot hold them, so each aggregate carries all six.
 #include "codelets/gcr/hierarchy.hpp"
@@ -8,7 +8,6 @@
 #include <map>
 #include <numbers>
 
-#include "codelets/gcr/operator.hpp"
 #include "devices/patterns/mesh_kernel.hpp"
 
 namespace taskrun::gcr {
@@ -19,11 +18,9 @@ using Entries = std::vector<Eigen::Triplet<double>>;
 using Eigen::VectorXd;
 using std::numbers::pi;
 
-double knob(const char* name, double value) { return getenv(name) ? atof(getenv(name)) : value; }
-
 constexpr int patterns = 6;
-const double first_side = knob("S1", 6), coarsening = knob("S2", 3);  // of an aggregate, in rings
-const int most_direct_rows = knob("ND", 160);
+constexpr double first_side = 5, coarsening = 3;  // of an aggregate, in rings
+constexpr int most_direct_rows = 160;
 constexpr int none = Operation::none;
 
 // Of the unit square that each of the mesh's eight triangles is stretched to.
@@ -125,7 +122,7 @@ double largest_eigenvalue(const Matrix& a, const VectorXd& diagonal) {
     vector = (a * vector.normalized()).cwiseQuotient(diagonal).eval();
     largest = vector.norm();
   }
-  return knob("MG", 1.1) * largest;
+  return 1.1 * largest;
 }
 
 class Builder {
@@ -178,13 +175,14 @@ class Builder {
   }
 
   int add_two_levels(const Level& level, int b, double side) {
+    constexpr double damping = 1.5;
+    constexpr double overcorrection = 1.3;  // the coarse functions are stiffer than the true ones
     const auto rows = static_cast<int>(level.a.rows());
     const VectorXd diagonal = level.a.diagonal();
     const VectorXd divisors = diagonal * largest_eigenvalue(level.a, diagonal);
     Level coarse;
     Matrix prolongation = tentative_prolongation(level, rows_, side, coarse);
-    const Matrix jacobi = (knob("OM", 1.45) * divisors.cwiseInverse()).asDiagonal() * level.a;
-    for (int i = 0; i < (side == first_side ? knob("PS", 1) : knob("PS2", 1)); ++i)
+    const Matrix jacobi = (damping * divisors.cwiseInverse()).asDiagonal() * level.a;
     prolongation -= Matrix(jacobi * prolongation);
     const Matrix restriction = prolongation.transpose();
     coarse.a = restriction * Matrix(level.a * prolongation);
@@ -195,8 +193,8 @@ class Builder {
     std::array<int, 2> spare{add_vector(rows), add_vector(rows)};
     // Jacobi steps whose weights make Chebyshev's polynomial.
     const auto smooth = [&] {
-      const int degree = side == first_side ? knob("D1", 3) : knob("D2", 3);
-      const double lowest = side == first_side ? knob("L1", 0.1) : knob("L2", 0.1);
+      constexpr int degree = 3;
+      constexpr double lowest = 0.1;  // of the eigenvalues that it damps
       for (int root = 0; root < degree; ++root) {
         const double at = (1 + lowest + (1 - lowest) * std::cos(pi * (root + 0.5) / degree)) / 2;
         built_.operations.push_back({Operation::shifted, rows, x == none ? none : a, none, divisor, x, b, x, spare[0], 1 / at});
@@ -209,7 +207,7 @@ class Builder {
     const int coarse_b = add_vector(coarse.a.rows());
     add_product(restriction, spare[0], none, coarse_b);
     add_product(prolongation, add_cycle(coarse, coarse_b, side * coarsening), x, x);
-    built_.operations.back().weight = -knob("OC", 1);
+    if (side == first_side) built_.operations.back().weight *= overcorrection;
     smooth();
     return x;
   }
@@ -221,31 +219,10 @@ class Builder {
 
 }  // namespace
 
-VerticalModes::VerticalModes(const Call& call, int count) : values(mesh::levels_of(call), 1), eigenvalues{0} {
-  if (count == 1) return;
-  const int levels = mesh::levels_of(call);
-  const double dz = mesh::dz_of(call);
-  const auto density = [&](int level) { return std::exp(-std::min(level * dz / scale_height, 20.0)); };
-  VectorXd roots(levels);
-  for (int level = 0; level < levels; ++level)
-    roots[level] = std::sqrt(density(level) * (level == 0 || level == levels - 1 ? 0.5 : 1));
-  VectorXd diagonal = VectorXd::Zero(levels);
-  VectorXd beside(levels - 1);
-  for (int level = 0; level + 1 < levels; ++level) {
-    const double coupling = (density(level) + density(level + 1)) / 2;
-    for (const int end : {level, level + 1}) diagonal[end] += coupling / (roots[end] * roots[end]);
-    beside[level] = -coupling / (roots[level] * roots[level + 1]);
-  }
-  Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
-  solver.computeFromTridiagonal(diagonal, beside);
-  for (int mode = 1; mode < count; ++mode) {
-    const VectorXd one = solver.eigenvectors().col(mode).cwiseQuotient(roots) * roots.norm();
-    values.insert(values.end(), one.begin(), one.end());
-    eigenvalues.push_back(solver.eigenvalues()[mode] * std::pow(call.arguments[mesh::radius_argument] / dz, 2));
-  }
-}
-
-Hierarchy::Hierarchy(const Call& call, int modes) : numbers(VerticalModes(call, modes).eigenvalues) {
+Hierarchy::Hierarchy(const Call& call, int modes) {
+  const double radius = call.arguments[mesh::radius_argument];
+  for (int mode = 0; mode < modes; ++mode)
+    numbers.push_back(std::pow(2 * radius / mesh::dz_of(call) * std::sin(pi * mode / (2 * std::max(mesh::levels_of(call) - 1, 1))), 2));
   const auto dual = mesh::MedianDual::of(mesh::grid_of(call));
   const int nodes = dual->nodes();
   VectorXd areas(nodes);
@@ -255,7 +232,6 @@ Hierarchy::Hierarchy(const Call& call, int modes) : numbers(VerticalModes(call, 
     roots[node] = std::sqrt(areas[node] * dual->shapes()[node].cosine);
   }
   const Level finest = finest_level(*dual, roots);
-  const double radius = call.arguments[mesh::radius_argument];
   Builder builder(*this, dual->rings() / 2);
   const int b = builder.add_vector(nodes);
   operations.push_back({Operation::load, nodes, none, builder.add_numbers(areas.cwiseQuotient(roots) * radius), none, none, none, none, b, 1});

@@ -1,4 +1,4 @@
-// The multigrid's set-up. It knows only a flat planet with the standard density, so no data enter it.
+// The multigrid's set-up. It knows only a flat planet, so no data enter it.
 #pragma once
 
 #include <vector>
@@ -8,15 +8,6 @@
 #include "graphs/codelet.hpp"
 
 namespace taskrun::gcr {
-
-// The smoothest eigenvectors of the operator's vertical part. Their weighted squares add up alike,
-// and the first is 1.
-struct VerticalModes {
-  VerticalModes(const Call& call, int count);
-
-  std::vector<double> values;       // [mode][level]
-  std::vector<double> eigenvalues;  // on the unit sphere
-};
 
 struct Hierarchy {
   Hierarchy(const Call& call, int modes);

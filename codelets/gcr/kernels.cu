@@ -1,5 +1,6 @@
 #include "codelets/gcr/hierarchy.hpp"
 #include "codelets/gcr/krylov.hpp"
+#include "codelets/gcr/modes.hpp"
 #include "codelets/gcr/operator.hpp"
 #include "devices/cuda/mesh.cuh"
 
@@ -12,6 +13,8 @@ TASKRUN_MESH_ON_CUDA(gcr::Coefficients);
 TASKRUN_MESH_ON_CUDA(gcr::Jacobi);
 TASKRUN_MESH_ON_CUDA(gcr::Factorise);
 TASKRUN_MESH_ON_CUDA(gcr::ColumnDensity);
+TASKRUN_MESH_ON_CUDA(gcr::DensityMoments);
+TASKRUN_MESH_ON_CUDA(gcr::Modes);
 TASKRUN_MESH_ON_CUDA(gcr::ToModes);
 TASKRUN_MESH_ON_CUDA(gcr::AddModes);
 TASKRUN_MESH_ON_CUDA(gcr::Moments);

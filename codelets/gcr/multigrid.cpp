@@ -7,7 +7,7 @@ namespace taskrun::gcr {
 namespace {
 
 // For each node, over all operations.
-constexpr double entries_in_a_cycle = 230, entries_stored = 70;
+constexpr double entries_in_a_cycle = 300, entries_stored = 90;
 
 int modes_of(const Call& call) { return static_cast<int>(call.extents.front().rows); }
 

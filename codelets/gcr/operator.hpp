@@ -141,38 +141,5 @@ struct Line : mesh::OnColumns {
   }
 };
 
-// The table has each vertical mode, by level.
-struct ToModes : mesh::OnCells {
-  enum { r, amplitudes, ports };
-  static constexpr int folds = 1;
-
-  template <class C, class Cell, class V>
-  static TASKRUN_INLINE void at(const C&, const Cell& cell, V (&sum)[folds]) {
-    sum[0] = cell.get(r) * cell.thickness() * cell.profile(cell.copy * cell.levels());
-  }
-};
-
-struct AddModes : mesh::OnCells {
-  enum { amplitudes, p, ports };
-
-  template <class C, class Cell>
-  static TASKRUN_INLINE void at(const C&, const Cell& cell) {
-    auto sum = cell.get(p);
-    for (int mode = 0; mode < cell.values_at_a_node(amplitudes); ++mode)
-      sum += cell.profile(mode * cell.levels()) * cell.of_node(amplitudes, mode);
-    cell.set(p, 0, sum);
-  }
-};
-
-struct ColumnDensity : mesh::OnCells {
-  enum { density, column, ports };
-  static constexpr int folds = 1;
-
-  template <class C, class Cell, class V>
-  static TASKRUN_INLINE void at(const C&, const Cell& cell, V (&sum)[folds]) {
-    sum[0] = cell.get(density) * cell.thickness();
-  }
-};
-
 }  // namespace gcr
 }  // namespace taskrun

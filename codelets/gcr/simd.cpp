@@ -1,6 +1,7 @@
 // Compiled once for each instruction set.
 #include "codelets/gcr/hierarchy.hpp"
 #include "codelets/gcr/krylov.hpp"
+#include "codelets/gcr/modes.hpp"
 #include "codelets/gcr/operator.hpp"
 #include "devices/cpu/mesh_simd.hpp"
 
@@ -13,6 +14,8 @@ TASKRUN_MESH_ON_CPU(gcr::Coefficients);
 TASKRUN_MESH_ON_CPU(gcr::Jacobi);
 TASKRUN_MESH_ON_CPU(gcr::Factorise);
 TASKRUN_MESH_ON_CPU(gcr::ColumnDensity);
+TASKRUN_MESH_ON_CPU(gcr::DensityMoments);
+TASKRUN_MESH_ON_CPU(gcr::Modes);
 TASKRUN_MESH_ON_CPU(gcr::ToModes);
 TASKRUN_MESH_ON_CPU(gcr::AddModes);
 TASKRUN_MESH_ON_CPU(gcr::Moments);

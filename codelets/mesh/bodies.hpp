@@ -142,7 +142,7 @@ template <class C, class Cell, class Leaving, class V = typename Cell::V>
 TASKRUN_INLINE V divergence(const C& c, const Cell& cell, const Leaving& leaving) {
   const V sideways = (leaving(east) + leaving(west)) + (leaving(poleward) + leaving(far_poleward)) +
                      (leaving(equatorward) + leaving(far_equatorward));
-  return sideways * (cell.shape().per_area * c.per_square_radius) +
+  return sideways * (cell.per_area() * c.per_square_radius) +
          (leaving(up) + leaving(down)) * (cell.thinness() * c.per_dz);
 }
 

@@ -190,6 +190,15 @@ TASKRUN_INLINE void update_within_limits(const C& c, const Cell& cell) {
            }));
 }
 
+struct CopyFaces : mesh::OnCells {
+  enum { from, to, ports };
+
+  template <class C, class Cell>
+  static TASKRUN_INLINE void at(const C&, const Cell& cell) {
+    set_faces(cell, to, [&](int face) TASKRUN_INLINE_LAMBDA { return cell.get(from, face); });
+  }
+};
+
 struct LimitedUpdate : mesh::OnCells {
   enum { star, flux, shares, mass, next, ports };
 

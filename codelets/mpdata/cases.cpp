@@ -8,7 +8,6 @@
 namespace taskrun::mpdata {
 namespace {
 
-using mesh::own_arguments;
 using std::numbers::pi;
 
 constexpr double period = 12 * 86400;
@@ -25,9 +24,16 @@ double initial_value(const mesh::CaseCell& cell, int) {
   return overturns ? shape * std::exp(-from_middle * from_middle) : shape;
 }
 
+Parameter choice(const char* name, const char* help, const std::vector<std::string>& choices) {
+  return {.name = name, .default_value = 0, .help = help, .type = ValueType::choice,
+          .range = {0, static_cast<double>(choices.size() - 1)}, .choices = choices};
+}
+
+}  // namespace
+
 std::vector<double> flow_table(const mesh::MedianDual& dual, const Call& call) {
   const double radius = call.arguments[mesh::radius_argument];
-  const double alpha = call.arguments[own_arguments];
+  const double alpha = call.arguments.back();
   const int levels = mesh::levels_of(call);
   const auto wave = [levels](double level) { return std::sin(pi * level / std::max(levels - 1, 1)); };
   std::vector<double> table(2 * (levels + std::int64_t{dual.nodes()} * own_faces));
@@ -61,18 +67,16 @@ std::vector<double> flow_table(const mesh::MedianDual& dual, const Call& call) {
   return table;
 }
 
-Parameter choice(const char* name, const char* help, const std::vector<std::string>& choices) {
-  return {.name = name, .default_value = 0, .help = help, .type = ValueType::choice,
-          .range = {0, static_cast<double>(choices.size() - 1)}, .choices = choices};
+Port strength_port(Access access) {
+  return mesh::small_port("strength", access, {}, "of the overturning, from -1 to 1");
 }
 
-}  // namespace
+Parameter alpha_parameter() {
+  return {"alpha", 0.0, "between the axis of the rotation and the pole, in radians"};
+}
 
 void add_cases(Catalog& catalog) {
   const std::string source = "codelets/mpdata/flow.hpp";
-  const auto strength = [](Access access) {
-    return mesh::small_port("strength", access, {}, "of the overturning, from -1 to 1");
-  };
   mesh::add_formula(catalog,
                     {"mpdata-shape", "the tracers of a standard case",
                      {{tracer_port("psi", Access::write)}, "tracer"}, 200,
@@ -81,12 +85,12 @@ void add_cases(Catalog& catalog) {
                     initial_value);
   mesh::add_body<CaseFlow>(catalog, source,
                            {"mpdata-case-flow", "a rotation and an overturning, without divergence",
-                            {{strength(Access::read), mesh::flow_port(Access::write)}}, 10,
-                            {{"alpha", 0.0, "between the axis of the rotation and the pole, in radians"}},
+                            {{strength_port(Access::read), mesh::flow_port(Access::write)}}, 10,
+                            {alpha_parameter()},
                             flow_table});
   mesh::add_body<Clock>(catalog, source,
                         {"mpdata-clock", "the strength of the overturning in the next step",
-                         {{mesh::small_port("steps_done", Access::read_write, {}, "so far"), strength(Access::write)}}, 20,
+                         {{mesh::small_port("steps_done", Access::read_write, {}, "so far"), strength_port(Access::write)}}, 20,
                          {{"share", {}, "the step over the period"}}});
 }
 

@@ -10,9 +10,15 @@ enum class Gauge { infinite, standard };
 // The shares of its entering and of its leaving fluxes that a cell can take.
 enum Share { of_entering, of_leaving };
 
+// At 0, either. A CPU has an overload that needs no comparison.
+template <class V>
+TASKRUN_INLINE V by_sign(V sign, V if_positive, V if_negative) {
+  return select(sign > 0, if_positive, if_negative);
+}
+
 template <class V>
 TASKRUN_INLINE V upwind(V flow, V own, V other) {
-  return flow * select(flow > 0, own, other);
+  return flow * by_sign(flow, own, other);
 }
 
 template <class V>

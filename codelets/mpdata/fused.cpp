@@ -1,65 +1,17 @@
 // A whole step in one sweep from north to south. Each stage follows a ring behind the one before, and
 // what passes between them lives in rolling windows of a few rings. A run of nodes computes a rim
 // around itself as well, so it needs nothing from other threads or devices but the step's inputs.
-#include <bit>
 #include <numeric>
 
-#include "codelets/mpdata/bodies.hpp"
 #include "codelets/mpdata/declarations.hpp"
+#include "codelets/mpdata/program.hpp"
 
 namespace taskrun::mpdata {
 namespace {
 
-// The first four are the codelet's ports.
-enum Array { psi, flow, mass, next, star, centred, mean, flux, shares, arrays };
-constexpr std::array<int, arrays> slices{1, own_faces, 1, 1, 1, 1, 1, own_faces, 2};
+constexpr std::int64_t sector_bytes = 32;  // of a GPU's cache
 
-struct Scheme {
-  Gauge gauge;
-  bool is_limited;
-
-  // The most stages that any device has, and so the rings that it reads.
-  [[nodiscard]] int depth() const { return 4 + (gauge == Gauge::standard ? 1 : 0) + (is_limited ? 1 : 0); }
-};
-
-template <class Real>
-struct Stage {
-  mesh::Runner<Real> run;
-  std::vector<Array> ports;  // it writes the last
-};
-
-template <class Real>
-std::vector<Stage<Real>> stages_of(Scheme scheme, Device& device) {
-  std::vector<Stage<Real>> stages;
-  const auto add = [&]<class Body>(Body, std::vector<Array> ports) {
-    stages.push_back({mesh::runner_of<Body, Real>(device), std::move(ports)});
-  };
-  add(Upwind(), {psi, flow, mass, star});
-  if (scheme.gauge == Gauge::standard) {
-    add(Centred<Gauge::standard>(), {star, flow, centred});
-    add(Mean(), {star, mean});
-    add(StandardCorrective(), {star, centred, mean, flow, mass, flux});
-  } else {
-    add(Centred<Gauge::infinite>(), {star, flow, centred});
-#ifdef TASKRUN_CUDA
-    if (scheme.is_limited && device.info().kind == DeviceKind::cuda) {
-      stages.push_back({mesh::sweep_on_cuda<FreshLimiter, Real>, {psi, star, centred, flow, mass, shares}});
-      stages.push_back({mesh::sweep_on_cuda<FreshUpdate, Real>, {star, centred, flow, shares, mass, next}});
-      return stages;
-    }
-#endif
-    add(Corrective(), {star, centred, flow, mass, flux});
-  }
-  if (scheme.is_limited) {
-    add(Limiter(), {psi, star, flux, mass, shares});
-    add(LimitedUpdate(), {star, flux, shares, mass, next});
-  } else {
-    add(Update(), {star, flux, mass, next});
-  }
-  return stages;
-}
-
-std::int64_t longest_ring(const Call& call) { return mesh::nodes_within(mesh::grid_of(call), 1) / 2; }
+std::int64_t longest_ring(const Call& call) { return mesh::longest_ring(mesh::grid_of(call)); }
 
 // A GPU takes all tracers at once, and so many rings that a launch is long against its start.
 std::int64_t rings_in_a_launch(const Call& call) {
@@ -68,16 +20,32 @@ std::int64_t rings_in_a_launch(const Call& call) {
 }
 
 std::int64_t nodes_in_a_window(const Call& call, std::int64_t rings) {
-  return std::min<std::int64_t>(call.extents[psi].points,
-                                static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(rings * longest_ring(call))));
+  return std::min(call.extents[psi].points, rings * longest_ring(call) + mesh::most_lanes);
 }
 
 // At most.
 double gpu_bytes(const Call& call) {
-  constexpr int deepest = 6;
-  const std::int64_t values = std::reduce(slices.begin() + star, slices.end()) * call.extents[psi].rows *
-                              nodes_in_a_window(call, rings_in_a_launch(call) + deepest);
-  return static_cast<double>(values * element_bytes(ElementType::real, call.precision));
+  constexpr int deepest = 7;
+  const std::int64_t levels = mesh::levels_of(call);
+  const std::int64_t columns = slices[flow] + std::reduce(slices.begin() + star, slices.end()) * call.extents[psi].rows / levels;
+  return static_cast<double>(columns * (levels * element_bytes(ElementType::real, call.precision) + sector_bytes) *
+                             nodes_in_a_window(call, rings_in_a_launch(call) + deepest));
+}
+
+template <class Real>
+mesh::FlatTables<Real> flat_tables(const mesh::MedianDual& dual, const Call& call, Tables& tables) {
+  const int levels = mesh::levels_of(call);
+  const auto by_cell = [&](std::int64_t nodes, const auto& value_at) {
+    std::vector<Real> values(nodes * levels + mesh::most_lanes);
+    for (std::int64_t cell = 0; cell < nodes * levels; ++cell)
+      values[cell] = static_cast<Real>(value_at(cell / levels, cell % levels));
+    return tables.add(std::move(values));
+  };
+  const std::int64_t run = longest_ring(call);
+  return {by_cell(dual.nodes(), [&](auto node, auto) { return dual.shapes()[node].per_area; }),
+          by_cell(run, [&](auto, auto level) { return level + 1 < levels ? 1 : -1; }),
+          by_cell(run, [](auto, auto level) { return level > 0 ? 1 : -1; }),
+          by_cell(run, [&](auto, auto level) { return level > 0 && level + 1 < levels ? 1 : 2; })};
 }
 
 template <class Real>
@@ -87,12 +55,18 @@ class FusedStep : public Kernel {
       : device_(setup.device),
         is_on_cpu_(device_.info().kind == DeviceKind::cpu),
         mesh_(mesh::ResidentMesh<Real>::on(device_, mesh::grid_of(setup.call))),
+        tables_(device_),
         sweep_(layout.sweep_for<Real>(setup.call)),
         tracers_(sweep_.sizes.copies),
-        stages_(stages_of<Real>(scheme, device_)),
+        lanes_((is_on_cpu_ ? register_bytes(best_isa()) : sector_bytes) / std::int64_t{sizeof(Real)}),
+        is_flat_(is_on_cpu_ && tracers_ == 1 && (sweep_.sizes.levels < 4 * lanes_ || scheme.makes_flow)),
+        stages_(program_of<Real>(scheme, is_flat_, device_)),
         stride_(is_on_cpu_ ? 1 : rings_in_a_launch(setup.call)) {
     mesh_->show_to(sweep_);
+    if (scheme.makes_flow) sweep_.table = tables_.add(mesh::table_for<Real>(flow_table, mesh_->dual(), setup.call));
+    if (is_flat_) flat_ = flat_tables<Real>(mesh_->dual(), setup.call, tables_);
     if (is_on_cpu_) sweep_.sizes.copies = 1;
+    std::copy_n(sweep_.ports, flow, views_.begin());
     make_windows(setup.call);
   }
 
@@ -106,18 +80,25 @@ class FusedStep : public Kernel {
   }
 
  private:
+  using Views = std::array<mesh::PortView<Real>, arrays>;
+
   void make_windows(const Call& call) {
-    constexpr std::int64_t gap = 40;  // so that windows do not fight for the same cache sets
+    constexpr int gap = 80;  // for reads past the ends, and so that windows meet other cache sets
+    const int levels = sweep_.sizes.levels;
+    const auto padded = static_cast<int>(divide_up(levels, lanes_) * lanes_);
+    window_values_ = gap;
     for (int writer = 0; writer + 1 < std::ssize(stages_); ++writer) {
       const Array array = stages_[writer].ports.back();
       int reader = static_cast<int>(stages_.size()) - 1;
       while (std::ranges::count(stages_[reader].ports, array) == 0) --reader;
-      const std::int64_t nodes = nodes_in_a_window(call, reader - writer + 1 + stride_);
-      const int values = slices[array] * sweep_.sizes.levels;
-      sweep_.ports[array] = {nullptr, values * sweep_.sizes.copies, values,
-                             nodes == sweep_.sizes.nodes ? -1 : static_cast<int>(nodes - 1)};
+      const auto nodes = static_cast<int>(nodes_in_a_window(call, reader - writer + 1 + stride_));
+      const int window = nodes == sweep_.sizes.nodes ? 0 : nodes;
+      const int values = slices[array] * padded;
+      const int copies = array == flow ? 1 : sweep_.sizes.copies;
+      views_[array] = is_flat_ ? mesh::PortView<Real>{nullptr, levels, 0, nodes * levels + gap, 0, window}
+                               : mesh::PortView<Real>{nullptr, values * copies, copies > 1 ? values : 0, padded, 0, window};
       offsets_[array] = window_values_;
-      window_values_ += nodes * sweep_.ports[array].stride + gap;
+      window_values_ += std::int64_t{nodes} * values * copies + gap * slices[array];
     }
     const std::int64_t bytes = window_values_ * std::int64_t{sizeof(Real)} * (is_on_cpu_ ? device_.info().threads : 1);
     windows_ = device_.shared("MPDATA's windows " + std::to_string(bytes), [&] { return device_.allocate(bytes); });
@@ -140,13 +121,10 @@ class FusedStep : public Kernel {
   }
 
   void sweep(void* const* data, BlockRange nodes, std::int64_t tracer, int thread, Stream stream) const {
-    std::array<mesh::PortView<Real>, arrays> views{};
-    for (int array = 0; array < arrays; ++array) {
-      mesh::PortView<Real>& view = views[array] = sweep_.ports[array];
-      view.data = array < star ? static_cast<Real*>(data[array]) + tracer * view.copy_stride
-                               : reinterpret_cast<Real*>(windows_.get()) + thread * window_values_ + offsets_[array];
-    }
-    mesh::Sweep<Real> own = sweep_;
+    Views views = views_;
+    for (int array = 0; array < arrays; ++array)
+      views[array].data = array < flow ? static_cast<Real*>(data[array]) + tracer * views[array].copy_stride
+                                       : reinterpret_cast<Real*>(windows_.get()) + thread * window_values_ + offsets_[array];
     const BlockRange rings = rings_of(nodes);
     const std::int64_t last = std::ssize(stages_) - 1;
     for (std::int64_t lead = rings.first - last; lead < rings.end + last; lead += stride_) {
@@ -155,20 +133,64 @@ class FusedStep : public Kernel {
         BlockRange some = mesh_->dual().nodes_of({std::max(lead - index, rings.first - rim),
                                                   std::min(lead - index + stride_, rings.end + rim)});
         if (rim == 0) some = {std::max(some.first, nodes.first), std::min(some.end, nodes.end)};
-        if (some.size() <= 0) continue;
-        std::ranges::transform(stages_[index].ports, own.ports, [&](Array array) { return views[array]; });
-        stages_[index].run(own, mesh_->piece_of(some), stream);
+        if (some.size() > 0) run_stage(stages_[index], views, some, lookahead(views, lead, rim), stream);
       }
     }
+  }
+
+  void run_stage(const Stage<Real>& stage, const Views& views, BlockRange nodes, mesh::Lookahead ahead, Stream stream) const {
+    mesh::Sweep<Real> own = sweep_;
+    const int ring = mesh_->dual().ring_of(nodes.first);
+    const std::int64_t first_read = mesh_->dual().nodes_of({ring - 1, ring}).first;
+    std::ranges::transform(stage.ports, own.ports, [&](Array array) { return turned(views[array], first_read); });
+    if (stage.ports.back() == flow) own.sizes.copies = 1;
+    if (stage.run_flat != nullptr && nodes.first >= mesh::nodes_in_two_rings &&
+        nodes.end <= own.sizes.nodes - mesh::nodes_in_two_rings)
+      return stage.run_flat(own, flat_, nodes);
+    mesh::Piece piece = mesh_->piece_of(nodes);
+    piece.ahead = ahead;
+    stage.run(own, piece, stream);
+  }
+
+  [[nodiscard]] static mesh::PortView<Real> turned(mesh::PortView<Real> view, std::int64_t first_read) {
+    if (view.window == 0) return view;
+    const std::int64_t lap = first_read / view.window;
+    view.data -= lap * view.window * view.stride;
+    view.turn = static_cast<int>(lap + 1) * view.window;
+    return view;
+  }
+
+  // The stages share out the fetching of what the next lead will be the first to touch, so that
+  // memory works while they compute. Each has a step for each register of its own ring.
+  [[nodiscard]] mesh::Lookahead lookahead(const Views& views, std::int64_t lead, std::int64_t turn) const {
+    struct Share {
+      Array array;
+      std::int64_t ring;
+      int half;  // of the ring, or -1
+    };
+    const std::int64_t leading = stages_.front().ports.back() == flow ? lead - 1 : lead;
+    const std::array<Share, 5> all{{{psi, leading + 2, -1}, {given_flow, lead + 2, 0}, {given_flow, lead + 2, 1},
+                                    {mass, leading + 1, -1}, {next, lead + 2 - std::ssize(stages_), -1}}};
+    if (!is_on_cpu_ || tracers_ > 1 || turn >= std::ssize(all)) return {};
+    const auto [array, ring, half] = all[turn];
+    const BlockRange nodes = mesh_->dual().nodes_of({ring, ring + 1});
+    const std::int64_t bytes = views[array].stride * std::int64_t{sizeof(Real)};
+    return {reinterpret_cast<const std::byte*>(views[array].data) + (nodes.first + (half == 1 ? nodes.size() / 2 : 0)) * bytes,
+            divide_up(bytes, divide_up(sweep_.sizes.levels, lanes_) * (half < 0 ? 1 : 2))};
   }
 
   Device& device_;
   bool is_on_cpu_;
   std::shared_ptr<const mesh::ResidentMesh<Real>> mesh_;
-  mesh::Sweep<Real> sweep_;  // its ports are by array
+  Tables tables_;
+  mesh::Sweep<Real> sweep_;
   std::int64_t tracers_;
+  std::int64_t lanes_;
+  bool is_flat_;
+  mesh::FlatTables<Real> flat_{};
   std::vector<Stage<Real>> stages_;
   std::int64_t stride_;  // rings that a stage takes at a time
+  Views views_{};
   std::array<std::int64_t, arrays> offsets_{};
   std::int64_t window_values_ = 0;  // of one thread
   Memory windows_;
@@ -178,15 +200,19 @@ void add_fused_step(Catalog& catalog, const std::string& name, const std::string
   std::vector<std::string> run{"mpdata-upwind", "mpdata-centred", "mpdata-corrective"};
   if (scheme.gauge == Gauge::standard)
     run = {"mpdata-upwind", "mpdata-standard-centred", "mpdata-mean", "mpdata-standard-corrective"};
+  if (scheme.makes_flow) run.insert(run.begin(), "mpdata-case-flow");
   if (scheme.is_limited) run.insert(run.end(), {"mpdata-limiter", "mpdata-limit"});
   run.emplace_back("mpdata-update");
 
   const auto far = [&](Port port) { return mesh::reaching(std::move(port), scheme.depth()); };
-  const mesh::Layout layout{{far(tracer_port("psi", Access::read)), far(mesh::flow_port(Access::read)),
+  const mesh::Layout layout{{far(tracer_port("psi", Access::read)),
+                             scheme.makes_flow ? strength_port(Access::read) : far(mesh::flow_port(Access::read)),
                              far(mesh::mass_port(Access::read)), tracer_port("next", Access::write)},
                             "tracer"};
+  std::vector<Parameter> parameters{dt_parameter()};
+  if (scheme.makes_flow) parameters.push_back(alpha_parameter());
   const double flops = (scheme.gauge == Gauge::standard ? 246 : 157) + (scheme.is_limited ? 116 : 0);
-  Codelet codelet = mesh::codelet_of({name, description, layout, flops, {dt_parameter()}});
+  Codelet codelet = mesh::codelet_of({name, description, layout, flops, parameters});
   codelet.implementations = on_cpu_and_cuda([layout, scheme](const KernelSetup& setup) {
     return with_real(setup.call.precision, [&]<class Real>(Real) -> std::unique_ptr<Kernel> {
       return std::make_unique<FusedStep<Real>>(setup, layout, scheme);
@@ -203,10 +229,12 @@ void add_fused_step(Catalog& catalog, const std::string& name, const std::string
 }  // namespace
 
 void add_fused_steps(Catalog& catalog) {
-  add_fused_step(catalog, "mpdata-step", "a whole step of MPDATA", {Gauge::infinite, true});
-  add_fused_step(catalog, "mpdata-unlimited-step", "the same without the limiter", {Gauge::infinite, false});
-  add_fused_step(catalog, "mpdata-standard-step", "a whole step in the standard gauge", {Gauge::standard, true});
-  add_fused_step(catalog, "mpdata-standard-unlimited-step", "the same without the limiter", {Gauge::standard, false});
+  using enum Gauge;
+  add_fused_step(catalog, "mpdata-step", "a whole step of MPDATA", {infinite, true, false});
+  add_fused_step(catalog, "mpdata-case-step", "the same, with a case's changing flow", {infinite, true, true});
+  add_fused_step(catalog, "mpdata-unlimited-step", "a whole step without the limiter", {infinite, false, false});
+  add_fused_step(catalog, "mpdata-standard-step", "a whole step in the standard gauge", {standard, true, false});
+  add_fused_step(catalog, "mpdata-standard-unlimited-step", "the same without the limiter", {standard, false, false});
 }
 
 }  // namespace taskrun::mpdata

@@ -1,5 +1,6 @@
 // Compiled once for each instruction set.
 #include "codelets/mpdata/flow.hpp"
+#include "devices/cpu/flat_mesh_simd.hpp"
 #include "devices/cpu/mesh_simd.hpp"
 
 namespace taskrun {
@@ -18,5 +19,16 @@ TASKRUN_MESH_ON_CPU(mpdata::CaseFlow);
 TASKRUN_MESH_ON_CPU(mpdata::Clock);
 TASKRUN_MESH_ON_CPU(mpdata::Outflow);
 TASKRUN_MESH_ON_CPU(mpdata::Courant);
+TASKRUN_MESH_ON_CPU(mpdata::CopyFaces);
+
+TASKRUN_FLAT_MESH_ON_CPU(mpdata::Upwind);
+TASKRUN_FLAT_MESH_ON_CPU(mpdata::Centred<mpdata::Gauge::infinite>);
+TASKRUN_FLAT_MESH_ON_CPU(mpdata::Centred<mpdata::Gauge::standard>);
+TASKRUN_FLAT_MESH_ON_CPU(mpdata::Mean);
+TASKRUN_FLAT_MESH_ON_CPU(mpdata::Corrective);
+TASKRUN_FLAT_MESH_ON_CPU(mpdata::StandardCorrective);
+TASKRUN_FLAT_MESH_ON_CPU(mpdata::Limiter);
+TASKRUN_FLAT_MESH_ON_CPU(mpdata::Update);
+TASKRUN_FLAT_MESH_ON_CPU(mpdata::LimitedUpdate);
 
 }  // namespace taskrun

@@ -64,3 +64,18 @@ TASKRUN_INLINE void store_first(int count, Real* to, Lanes<Real, Arch> value) {
 }
 
 }  // namespace taskrun::simd
+
+namespace taskrun {
+
+// At 0, either.
+template <class Real, class Arch>
+TASKRUN_INLINE Lanes<Real, Arch> by_sign(Lanes<Real, Arch> sign, Lanes<Real, Arch> if_positive,
+                                         Lanes<Real, Arch> if_negative) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  return select(typename Lanes<Real, Arch>::Mask{sign.low, sign.high}, if_negative, if_positive);
+#else
+  return select(sign > 0, if_positive, if_negative);
+#endif
+}
+
+}  // namespace taskrun

@@ -15,6 +15,11 @@ using std::numbers::pi;
 constexpr int polar_nodes = 20;
 constexpr int quadrants = 4;
 
+bool follows(const Links& one, const Links& next) {
+  return std::ranges::equal(one.across, next.across, [](int a, int b) { return a + 1 == b; }) &&
+         std::ranges::equal(one.kept, next.kept, [](int a, int b) { return a + own_faces == b; });
+}
+
 }  // namespace
 
 std::string fault_of(Grid grid) {
@@ -22,8 +27,10 @@ std::string fault_of(Grid grid) {
   return "the grid is " + grid.name() + ", but a mesh needs an octahedral one, such as O96";
 }
 
+int longest_ring(Grid grid) { return polar_nodes + quadrants * (grid.rows() - 1); }
+
 int nodes_within(Grid grid, int rings) {
-  return rings == 0 ? 0 : (rings + 1) * (polar_nodes + quadrants * (grid.rows() - 1));
+  return rings == 0 ? 0 : (rings + 1) * longest_ring(grid) + most_lanes;
 }
 
 std::shared_ptr<const MedianDual> MedianDual::of(Grid grid) {
@@ -46,6 +53,9 @@ MedianDual::MedianDual(Grid grid) {
   }
   links_.reserve(nodes());
   for (int ring = 0; ring < rings(); ++ring) link_ring(ring);
+  links_.back().run = 1;
+  for (int node = nodes() - 2; node >= 0; --node)
+    links_[node].run = 1 + (follows(links_[node], links_[node + 1]) ? links_[node + 1].run : 0);
   measure();
 }
 
@@ -96,7 +106,7 @@ void MedianDual::link_ring(int ring) {
     };
     // A face that it lacks reads one that is closed.
     const int southern = is_northern ? at(after, 0) : node;
-    std::fill_n(links.kept, own_faces,
+    std::fill_n(links.kept, up,
                 is_polar ? node * own_faces + poleward : southern * own_faces + equatorward);
 
     links.across[east] = at(ring, 1);

@@ -76,7 +76,10 @@ class MedianDual {
 // Why the grid has no mesh, or nothing.
 std::string fault_of(Grid grid);
 
-// No node is further than this from one that is so many rings away.
+int longest_ring(Grid grid);
+// A CPU may read so many values past a column's end.
+constexpr int most_lanes = 16;
+// No node is further than this from one that is so many rings away; and that much is to spare.
 int nodes_within(Grid grid, int rings);
 
 }  // namespace taskrun::mesh

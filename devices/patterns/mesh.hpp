@@ -24,7 +24,8 @@ constexpr bool is_vertical(int face) { return face % own_faces == up; }
 
 struct alignas(16) Links {
   std::int32_t across[faces];  // the node itself beyond `up`, `down`, and a face that it lacks
-  std::int32_t kept[own_faces];  // of the other faces: their keeper * own_faces + its slice
+  std::int32_t kept[up];       // of the other horizontal faces: their keeper * own_faces + its slice
+  std::int32_t run;            // nodes, from this one on, whose links are those before plus one node
 };
 
 // In the plane of longitude and latitude.
@@ -50,7 +51,9 @@ struct PortView {
   Real* data;
   int stride;       // from node to node; 0 for scalars
   int copy_stride;  // 0 if all copies share it
-  int mask;         // on a node's number: all ones, unless the array is a rolling window
+  int slice_stride;  // the levels, or more
+  // A rolling window turns over at this node: it, and those after it, lie so many nodes earlier.
+  int turn, window;
 };
 
 struct Sizes {
@@ -74,30 +77,33 @@ struct Place {
   const Links& links;
   int copy;
   int level;
+  int step;  // along the links' run; only a CPU takes runs
 
-  TASKRUN_INLINE int node() const { return links.across[up]; }
+  TASKRUN_INLINE int node() const { return links.across[up] + step; }
   TASKRUN_INLINE int levels() const { return sweep.sizes.levels; }
   TASKRUN_INLINE const Shape<Real>& shape(int face = up) const {
-    return sweep.shapes[links.across[face]];
+    return (sweep.shapes + links.across[face])[step];
   }
-  // Of a port without levels.
+  TASKRUN_INLINE Real per_area() const { return shape().per_area; }
+  // Of a port without levels, which is never a window.
   TASKRUN_INLINE Real& of_node(int port, int index = 0, int face = up) const {
-    return start(port, links.across[face])[index];
+    return sweep.ports[port].data[copy * sweep.ports[port].copy_stride + index +
+ std::int64_t{links.across[face] + step} * values_at_a_node(port)];
   }
   TASKRUN_INLINE int values_at_a_node(int port) const { return sweep.ports[port].stride; }
   TASKRUN_INLINE Real table(std::int64_t index) const { return sweep.table[index]; }
 
- protected:
   TASKRUN_INLINE Real* start(int port, int node) const {
     const PortView<Real>& view = sweep.ports[port];
-    return view.data + copy * view.copy_stride + std::int64_t{node & view.mask} * view.stride;
+    return view.data + copy * view.copy_stride + std::int64_t{node < view.turn ? node : node - view.window} * view.stride;
   }
-  TASKRUN_INLINE Real* address(int port, int slice, int face = up) const {
-    return start(port, links.across[face]) + slice * levels() + level;
+  // Both at level 0, and without the step.
+  TASKRUN_INLINE Real* column(int port, int slice, int face = up) const {
+    return start(port, links.across[face]) + slice * sweep.ports[port].slice_stride;
   }
-  TASKRUN_INLINE Real* address_of_other_face(int port, int face) const {
+  TASKRUN_INLINE Real* column_of_other_face(int port, int face) const {
     const int kept = links.kept[face - own_faces];
-    return start(port, kept >> 2) + (kept & 3) * levels() + level;
+    return start(port, kept >> 2) + (kept & 3) * sweep.ports[port].slice_stride;
   }
 };
 
@@ -109,7 +115,7 @@ struct Cell : Place<typename Number::Real> {
   using Mask = typename V::Mask;
 
   TASKRUN_INLINE Cell(const Sweep<Real>& sweep, const Links& links, int copy, int level)
-      : Place<Real>{sweep, links, copy, level} {}
+      : Place<Real>{sweep, links, copy, level, 0} {}
 
   TASKRUN_INLINE Mask has_above() const { return {this->level + 1 < this->levels()}; }
   TASKRUN_INLINE Mask has_below() const { return {this->level > 0}; }
@@ -120,21 +126,21 @@ struct Cell : Place<typename Number::Real> {
   // The table's entries from `first` on are by level.
   TASKRUN_INLINE V profile(std::int64_t first) const { return this->table(first + this->level); }
 
-  TASKRUN_INLINE V get(int port, int slice = 0) const { return *this->address(port, slice); }
+  TASKRUN_INLINE V get(int port, int slice = 0) const { return this->column(port, slice)[this->level]; }
   // Of a port with more levels.
-  TASKRUN_INLINE V shifted(int port, int by) const { return this->address(port, 0)[by]; }
+  TASKRUN_INLINE V shifted(int port, int by) const { return this->column(port, 0)[this->level + by]; }
   // Beyond a lid lies the cell itself.
   TASKRUN_INLINE V across(int face, int port, int slice = 0) const {
-    const int step = face == up ? int{has_above().set} : face == down ? -int{has_below().set} : 0;
-    return this->address(port, slice, face)[step];
+    const int rise = face == up ? int{has_above().set} : face == down ? -int{has_below().set} : 0;
+    return this->column(port, slice, face)[this->level + rise];
   }
   TASKRUN_INLINE V outflow(int face, int port) const {
     if (face < own_faces) return get(port, face);
     if (face == down) return where(has_below(), -across(down, port, up));
-    return -*this->address_of_other_face(port, face);
+    return -this->column_of_other_face(port, face)[this->level];
   }
   TASKRUN_INLINE void set(int port, int slice, V value) const {
-    *this->address(port, slice) = value.value;
+    this->column(port, slice)[this->level] = value.value;
   }
 };
 

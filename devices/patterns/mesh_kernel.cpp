@@ -112,7 +112,7 @@ Sweep<Real> Layout::sweep_for(const Call& call) const {
   for (size_t index = 0; index < ports.size(); ++index) {
     const int stride = has(ports[index], "node") ? static_cast<int>(call.extents[index].rows) : 0;
     sweep.ports[index] = {nullptr, stride, has(ports[index], copies) ? stride / sweep.sizes.copies : 0,
-                          -1};
+                          sweep.sizes.levels, 0, 0};
   }
   return sweep;
 }

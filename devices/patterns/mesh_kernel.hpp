@@ -72,7 +72,8 @@ using MakeTable = std::vector<double> (*)(const MedianDual&, const Call&);
 
 template <class Real>
 std::vector<Real> table_for(MakeTable make, const MedianDual& dual, const Call& call) {
-  const std::vector<double> exact = make != nullptr ? make(dual, call) : std::vector<double>(1);
+  std::vector<double> exact = make != nullptr ? make(dual, call) : std::vector<double>();
+  exact.resize(exact.size() + most_lanes);
   return {exact.begin(), exact.end()};
 }
 

@@ -102,7 +102,9 @@ void Job::State::set(const std::string& name, const std::string& text) {
 
 double Job::State::get(const std::string& name) {
   const std::scoped_lock lock(setup_mutex());
-  return evaluate_parameters(graph_, draft()->options.settings.assignments, loaded_->inputs.get())
+  const std::unique_ptr<Draft> current = draft();
+  const ProblemSettings& settings = current->options.settings;
+  return evaluate_parameters(graph_, settings.assignments, loaded_->inputs.get(), settings.precision)
       .values[parameters_named(graph_, name, "get").front()];
 }
 

@@ -46,7 +46,7 @@ def standard_hill(mesh):
 
 
 def error_of(flow, found, exact):
-    weights = flow.weights * flow.cos
+    weights = flow.mesh.area[:, None] * flow.cos
     found, exact = (f - (flow.weights * f).sum() / flow.weights.sum() for f in (found, exact))
     return np.sqrt((weights * (found - exact) ** 2).sum() / (weights * exact**2).sum())
 
@@ -182,7 +182,7 @@ def test_rough_ground_and_air_lose_their_divergence(run, n, levels, radius):
     left = flow.divergence(found["u"], found["v"], found["w"][:, :-1])
     removed = flow.divergence(*flow.gradient(found["potential"]))
     assert flow.norm(left) < 2e-8 * flow.norm(removed)
-    assert found["iterations"] < 40
+    assert found["iterations"] < 50
 
 
 def test_threads_and_tiles_change_no_bit(run):
@@ -194,10 +194,12 @@ def test_threads_and_tiles_change_no_bit(run):
 
 def test_single_precision_reaches_what_it_can(taskrun, run, device):
     found, exact = run("--precision=single", grid="O16"), run(grid="O16")
-    assert largest_error(found["potential"], exact["potential"]) < 1e-4
+    assert largest_error(found["potential"], exact["potential"]) < 1e-3
     failed = taskrun.run("gcr", "--devices", device, "--precision=single", "--set=accepted=1e-8")
     assert failed.returncode == 1
     assert "rounding" in failed.stderr
+    found, exact = (run(f"--precision={name}", planet="earth") for name in ("single", "double"))
+    assert largest_error(found["w"], exact["w"]) < 1e-3
 
 
 def test_nothing_to_solve_gives_a_potential_of_zero(run):

@@ -19,7 +19,7 @@ struct Case {
   void (*run)(const Bench&);
 };
 
-constexpr std::array<Case, 30> all_cases{
+constexpr std::array<Case, 37> all_cases{
     {{"cloudsc-cpu", DeviceKind::cpu, bench_cloudsc},
      {"cloudsc-cuda", DeviceKind::cuda, bench_cloudsc},
      {"offload", DeviceKind::cuda, bench_offload},
@@ -36,6 +36,13 @@ constexpr std::array<Case, 30> all_cases{
      {"advection-cuda", DeviceKind::cuda, bench_advection},
      {"correlate-cpu", DeviceKind::cpu, bench_correlate},
      {"correlate-cuda", DeviceKind::cuda, bench_correlate},
+     {"mpdata-cpu", DeviceKind::cpu, bench_mpdata},
+     {"mpdata-cuda", DeviceKind::cuda, bench_mpdata},
+     {"structured-cpu", DeviceKind::cpu, bench_structured},
+     {"structured-cuda", DeviceKind::cuda, bench_structured},
+     {"gcr-cpu", DeviceKind::cpu, bench_gcr},
+     {"gcr-cuda", DeviceKind::cuda, bench_gcr},
+     {"timestep", DeviceKind::cuda, bench_timestep},
      {"optical", DeviceKind::cpu, bench_optical},
      {"simulated-card", DeviceKind::cpu, bench_simulated_card},
      {"overhead-cpu", DeviceKind::cpu, bench_cpu_overhead},

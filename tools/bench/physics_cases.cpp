@@ -3,28 +3,10 @@
 #include <cmath>
 
 #include "reports/summary.hpp"
-#include "tools/bench/runner.hpp"
+#include "tools/bench/contest.hpp"
 
 namespace taskrun {
 namespace {
-
-std::string moved_text(const Report& report) {
-  double bytes = 0;
-  for (const Transfer& moved : report.transfers) bytes += static_cast<double>(moved.bytes);
-  return bytes_text(bytes) + " moved";
-}
-
-double gpu_joules(const Bench& bench, const Report& report) {
-  for (const Energy& energy : report.energy)
-    if (energy.name == bench.device.name) return energy.joules;
-  return NAN;
-}
-
-void print_energy(const Bench& bench, const Report& ours, const Report& peer, double target) {
-  const double ratio = gpu_joules(bench, peer) / gpu_joules(bench, ours);
-  fmt::print("    the peer's energy: {}; {}\n    ratio of GPU energy {:.2f}, target {}: {}\n",
-             energy_text(peer), moved_text(peer), ratio, target, ratio > target ? "met" : "MISSED");
-}
 
 JobOptions physics_options(const Runner& runner, int columns, const std::string& policy) {
   JobOptions options = runner.options(columns, 48);
@@ -34,11 +16,8 @@ JobOptions physics_options(const Runner& runner, int columns, const std::string&
   return options;
 }
 
-Measurement measurement_of(int columns, const Report& ours) {
-  return {.name = fmt::format("{} columns, 48 steps, radiation every 8th, from and to host memory",
-                              columns),
-          .seconds = ours.seconds,
-          .remark = energy_text(ours) + "; " + moved_text(ours)};
+std::string name_of_case(int columns) {
+  return fmt::format("{} columns, 48 steps, radiation every 8th, from and to host memory", columns);
 }
 
 }  // namespace
@@ -104,44 +83,14 @@ void bench_physics(const Bench& bench) {
   JobOptions offloading = physics_options(runner, columns, "offload");
   offloading.devices.names = {bench.device.name};
   const Report peer = runner.run(offloading, 2).measured;
-  Measurement result = measurement_of(columns, ours);
-  result.peers = {{"offload", peer.seconds}};
-  result.target_seconds = peer.seconds / 5;
-  print(result);
-  print_energy(bench, ours, peer, 3);
+  print_contest(bench, name_of_case(columns), ours, "offload", peer, 5, 3);
 }
 
 void bench_small_physics(const Bench& bench) {
   constexpr int columns = 4096;
-  constexpr double metered_seconds = 4;
   const Runner runner(bench, "physics", bench.options.input);
-  JobOptions best;
-  double least = INFINITY;
-  const auto consider = [&](int tiles, double gamma, bool has_cpu) {
-    JobOptions options = physics_options(runner, columns, "dmda");
-    options.planning.tiles = tiles;
-    options.planning.gamma = gamma;
-    if (!has_cpu) options.devices.names = {bench.device.name};
-    const double seconds = runner.run(options, 0.25).measured.seconds;
-    if (seconds < least) best = options;
-    least = std::min(least, seconds);
-  };
-  for (const int tiles : {1, 2, 4, 8}) {
-    consider(tiles, 0, false);
-    for (const double gamma : {0, 1000, 100'000}) consider(tiles, gamma, true);
-  }
-  const Report peer = runner.run(best, metered_seconds).measured;
-  const Report ours =
-      runner.run(physics_options(runner, columns, "taskrun"), metered_seconds).measured;
-  Measurement result = measurement_of(columns, ours);
-  result.peers = {{fmt::format("dmda, {}, {}", counted(best.planning.tiles, "tile"),
-                               best.devices.names.size() == 1
-                                   ? "GPU alone"
-                                   : fmt::format("gamma {}", best.planning.gamma.value_or(0))),
-                   peer.seconds}};
-  result.target_seconds = peer.seconds;
-  print(result);
-  print_energy(bench, ours, peer, 1);
+  compare_with_dmda(bench, runner, physics_options(runner, columns, "taskrun"),
+                    {.name = name_of_case(columns), .tiles = {1, 2, 4, 8}});
 }
 
 }  // namespace taskrun

@@ -7,7 +7,7 @@ endif()
 
 if(TASKRUN_PYTHON_MODULE)
   find_package(Python REQUIRED COMPONENTS Interpreter)
-  foreach(name steps harmonics advection correlate)
+  foreach(name steps harmonics advection correlate structured elliptic)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name}.py)
     file(READ ${name}.py script)
     file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/python/bench-${name}
