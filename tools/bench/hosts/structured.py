@@ -18,7 +18,7 @@ import numpy as np
 def main(threads: int, steps: int, limited: int, *shape: int) -> None:
     if importlib.util.find_spec("PyMPDATA") is None:
         return
-    os.environ["NUMBA_NUM_THREADS"] = str(threads)
+    os.environ.update(NUMBA_NUM_THREADS=str(threads), NUMBA_THREADING_LAYER="workqueue")
     peer = importlib.import_module("PyMPDATA")
     edges = (importlib.import_module("PyMPDATA.boundary_conditions").Periodic(),) * len(shape)
     options = peer.Options(n_iters=2, nonoscillatory=bool(limited), infinite_gauge=bool(limited))
