@@ -70,10 +70,11 @@ class Checker {
   void make_conditional(const Scope& scope, const schema::Step& message, std::vector<Step>& steps,
                         size_t first) {
     const Place place = scope.place(message);
-    graph_.loops.push_back({.count = scope.expression(message.when(), place, "when"),
-                            .is_condition = true,
-                            .steps = {steps.begin() + static_cast<std::ptrdiff_t>(first), steps.end()},
-                            .place = place});
+    graph_.loops.push_back(
+        {.count = scope.expression(message.when(), place, "when"),
+         .is_condition = true,
+         .steps = {steps.begin() + static_cast<std::ptrdiff_t>(first), steps.end()},
+         .place = place});
     steps.resize(first);
     steps.push_back({Step::Kind::loop, static_cast<int>(graph_.loops.size()) - 1});
   }
@@ -299,7 +300,8 @@ class Checker {
       }
       const std::vector<int> order = buffer.file_dimensions();
       for (int axis = 0; axis < std::ssize(order); ++axis)
-        if (graph_.dimensions[order[axis]].omitted_if_one && order[axis] != buffer.split_dimension())
+        if (graph_.dimensions[order[axis]].omitted_if_one &&
+            order[axis] != buffer.split_dimension())
           buffer.omitted_axis = axis;
       if (buffer.is_output) claim(buffer.dataset, buffer.place);
     }

@@ -25,6 +25,7 @@ struct Buffer {
   Rule rule{};
   bool is_input = false;
   bool is_output = false;
+  int output_rank = 0;         // its place in the list of outputs
   bool may_be_absent = false;  // an input that files need not have
   bool is_absent = false;      // in a problem: it has no storage, and its ports get null
   bool is_unread = false;      // in a problem: no output depends on what tasks write to it
@@ -89,7 +90,7 @@ struct Graph {
     const Codelet* constant_of = nullptr;
     Place place{};
     std::vector<std::string> choices{};
-    int true_if_given = -1;  // a buffer
+    std::vector<int> true_if_given{};  // buffers
     std::optional<Expression> single_value{};
 
     [[nodiscard]] const Expression& default_in(Precision precision) const {

@@ -62,15 +62,16 @@ void take_from_files(const Graph& graph, const InputFacts& inputs, Given& given)
     if (!parameter || !graph.parameters[*parameter].settable) continue;
     const auto size = size_in_files(graph, dimension, inputs);
     // Too few of what repeats are repeated up to the default.
-    if (size && !(graph.dimensions[dimension].repeats && size->value < graph.parameters[*parameter].range.min))
+    if (size && !(graph.dimensions[dimension].repeats &&
+                  size->value < graph.parameters[*parameter].range.min))
       given.emplace(*parameter, *size);
   }
 
   std::set<const Codelet*> with_constants;
   for (int i = 0; i < std::ssize(graph.parameters); ++i) {
     const Graph::Parameter& parameter = graph.parameters[i];
-    if (parameter.true_if_given >= 0)
-      if (const auto found = inputs.shape(graph.buffers[parameter.true_if_given].dataset))
+    for (const int buffer : parameter.true_if_given)
+      if (const auto found = inputs.shape(graph.buffers[buffer].dataset))
         given.emplace(i, InputFacts::Scalar{1, found->origin});
     if (parameter.dataset.empty() || given.contains(i)) continue;
     if (auto scalar = stated_in(inputs, parameter)) {
@@ -118,9 +119,9 @@ std::vector<int> check_assignment(const Graph& graph, const std::string& name, d
 
 double parse_value(const Graph::Parameter& parameter, std::string_view text) {
   if (parameter.type != ValueType::grid && parameter.type != ValueType::choice)
-    return Expression::parse(
-               text,
-               {[](std::string_view name) -> int { throw InputError("'{}' is no number", name); }})
+    return Expression::parse(text, {[](std::string_view name) -> int {
+                               throw InputError("'{}' is no number", name);
+                             }})
         .evaluate({});
   double number = -1;  // a host's job hands its grids and choices on as numbers
   const char* const end = text.data() + text.size();

@@ -60,7 +60,8 @@ std::optional<InputFacts::Scalar> size_in_files(const Graph& graph, int dimensio
 
 // Each assignment is "name=value". `inputs` is null when there are no files.
 ParameterValues evaluate_parameters(const Graph& graph, const std::vector<std::string>& assignments,
-                                    const InputFacts* inputs, Precision precision = Precision::float64);
+                                    const InputFacts* inputs,
+                                    Precision precision = Precision::float64);
 
 // Refuses files that lack one of the inputs among `buffers`.
 void require_datasets(const Graph& graph, const std::vector<Buffer>& buffers,

@@ -85,8 +85,9 @@ void Problem::add_circuits(const Platform& platform) {
     if (implementation == nullptr) return;
     const std::vector<Extent> sizes = extents(task);
     const Buffer& first = buffers[task.buffers.front()];
-    CircuitCall call{
-        {task.arguments, sizes, precision}, {}, first.split_dimension() >= 0 && !counts_fields(first.split_dimension())};
+    CircuitCall call{{task.arguments, sizes, precision},
+                     {},
+                     first.split_dimension() >= 0 && !counts_fields(first.split_dimension())};
     std::vector<double> numbers = task.arguments;
     numbers.push_back(call.is_blocked ? 1 : 0);
     for (size_t port = 0; port < sizes.size(); ++port) {

@@ -9,7 +9,8 @@ namespace {
 void prune_standard_case(Problem& problem) {
   std::vector<bool> is_wanted;
   is_wanted.reserve(problem.buffers.size());
-  for (const Buffer& buffer : problem.buffers) is_wanted.push_back(buffer.is_input && buffer.is_made_up);
+  for (const Buffer& buffer : problem.buffers)
+    is_wanted.push_back(buffer.is_input && buffer.is_made_up);
   std::vector<Step> kept;
   for (size_t index = problem.standard_case.size(); index-- > 0;) {
     Task& task = problem.tasks[problem.standard_case[index].index];

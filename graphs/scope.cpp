@@ -150,13 +150,15 @@ void Scope::refer_to_buffers() {
     if (declared.true_if_given().empty()) continue;
     if (declared.type() != schema::Parameter::BOOLEAN)
       refuse(place(declared), "'true_if_given' is only for a BOOLEAN");
-    const int given = buffer(declared.true_if_given(), place(declared));
     Graph::Parameter& parameter = graph_.parameters[parameters_.at(declared.name())];
-    if (set_by_include_.contains(declared.name())) continue;
-    if (graph_.buffers[given].is_input)
-      parameter.true_if_given = given;
-    else
-      parameter.value = Expression::number(1);
+    for (const std::string& name : declared.true_if_given()) {
+      const int given = buffer(name, place(declared));
+      if (set_by_include_.contains(declared.name())) continue;
+      if (graph_.buffers[given].is_input)
+        parameter.true_if_given.push_back(given);
+      else
+        parameter.value = Expression::number(1);
+    }
   }
   for (const auto& declared : file_.message().dimensions())
     if (!declared.ends_at().empty())
@@ -231,7 +233,8 @@ void Scope::declare(const schema::Parameter& parameter) {
     result.dataset.clear();
     result.place = include_place_;
   } else if (!parameter.single_default().empty()) {
-    result.single_value = expression(parameter.single_default(), here, "single_default", type, choices);
+    result.single_value =
+        expression(parameter.single_default(), here, "single_default", type, choices);
     result.default_text += ", in single " + parameter.single_default();
   }
   parameters_[parameter.name()] = static_cast<int>(graph_.parameters.size());
@@ -265,6 +268,9 @@ void Scope::declare_port(const std::string& name, bool is_input) {
   require_name(name, here);
   if (parent_ == nullptr) {
     Buffer& buffer = graph_.buffers[find_or_add_buffer(name, here)];
+    if (!is_input)
+      buffer.output_rank =
+          static_cast<int>(std::ranges::count(graph_.buffers, true, &Buffer::is_output));
     (is_input ? buffer.is_input : buffer.is_output) = true;
     return;
   }
@@ -305,6 +311,8 @@ void Scope::declare(const schema::Buffer& buffer) {
       refuse(here, "'may_be_absent' is only for an input that is no output");
     result.may_be_absent = result.is_input;
   }
+  if (Range& range = result.rule.range; buffer.has_above() && buffer.above() >= range.min)
+    range = {buffer.above(), range.max, true};
   if (result.description.empty()) result.description = buffer.description();
   if (result.dataset.empty() && result.name == buffer.name()) result.dataset = buffer.dataset();
   if (!(buffer.double_tolerance() >= 0 && buffer.single_tolerance() >= 0))

@@ -35,8 +35,7 @@ class Scope {
   // Both refuse an unknown name.
   [[nodiscard]] int buffer(const std::string& name, const Place& place) const;
   [[nodiscard]] Expression expression(std::string_view text, const Place& place,
-                                      std::string_view field,
-                                      ValueType type = ValueType::real,
+                                      std::string_view field, ValueType type = ValueType::real,
                                       std::span<const std::string> choices = {}) const;
   // Of a text with {names}.
   [[nodiscard]] std::vector<Complaint::Part> parts_of(std::string_view text,

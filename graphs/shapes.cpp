@@ -85,7 +85,8 @@ void Shapes::infer() {
   for (const Graph::Task& task : graph_.tasks) check_task(task);
   for (const Graph::Loop& loop : graph_.loops) check_loop(loop);
   for (const Graph::Dimension& dimension : graph_.dimensions)
-    if (dimension.ends_at >= 0) require_dimensions(dimension.ends_at, {}, dimension.place, "'ends_at'");
+    if (dimension.ends_at >= 0)
+      require_dimensions(dimension.ends_at, {}, dimension.place, "'ends_at'");
 }
 
 void Shapes::apply_ports(const Graph::Task& task) {

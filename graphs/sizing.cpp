@@ -19,15 +19,19 @@ class Sizer {
       : graph_(graph),
         catalog_(catalog),
         settings_(settings),
-        parameters_(evaluate_parameters(graph, settings.assignments, settings.inputs, settings.precision)),
+        parameters_(
+            evaluate_parameters(graph, settings.assignments, settings.inputs, settings.precision)),
         problem_(problem) {}
 
   void size_dimensions() {
     for (size_t i = 0; i < graph_.parameters.size(); ++i) {
       const Graph::Parameter& parameter = graph_.parameters[i];
       const double found = parameters_.values[i];
-      const bool is_own = parameter.constant_of == nullptr && parameter.name.find('.') == std::string::npos;
-      if (parameter.settable && (is_own || found != parameter.default_in(problem_.precision).evaluate(parameters_.values)))
+      const bool is_own =
+          parameter.constant_of == nullptr && parameter.name.find('.') == std::string::npos;
+      if (parameter.settable &&
+          (is_own ||
+           found != parameter.default_in(problem_.precision).evaluate(parameters_.values)))
         problem_.parameters.emplace_back(parameter.name, found);
       if (!problem_.parameters.empty() && problem_.parameters.back().first == parameter.name &&
           (parameter.type == ValueType::grid || !parameter.choices.empty()))
@@ -304,6 +308,7 @@ void choose_outputs(const Graph& graph, const std::vector<std::string>& names, P
   std::set<std::string_view> datasets;
   for (const std::string& name : names) {
     Buffer& chosen = problem.buffers[graph.buffer_named(name, "--outputs: ")];
+    chosen.output_rank = static_cast<int>(&name - names.data());
     if (!std::exchange(chosen.is_output, true) && !datasets.insert(chosen.dataset).second)
       throw InputError("--outputs: a file would have two datasets named '{}'", chosen.dataset);
   }
@@ -355,7 +360,8 @@ Problem make_problem(const Graph& graph, const Catalog& catalog, const ProblemSe
   if (fills_gaps) require_some_dataset(graph, *settings.inputs);
   Sizer sizer(graph, catalog, settings, problem);
   sizer.size_dimensions();
-  if (settings.inputs == nullptr || fills_gaps) sizer.add_steps(graph.standard_case, problem.standard_case);
+  if (settings.inputs == nullptr || fills_gaps)
+    sizer.add_steps(graph.standard_case, problem.standard_case);
   sizer.add_program();
   if (settings.hosting != nullptr) apply_hosting(*settings.hosting, problem);
   check_dataflow(problem);

@@ -114,9 +114,11 @@ std::string png_of(const Raster& raster) {
     canvas.fill(x, raster.height + 2 * dot, 1, 5 * dot,
                 static_cast<png_byte>(x * shades / raster.width));
   constexpr int intervals = 4;
+  const double in_ranges = most > least ? std::max(-least, most) / (most - least) : 1;
+  const int digits = std::clamp(static_cast<int>(std::log10(in_ranges)) + 3, 4, 9);
   for (int tick = 0; tick <= intervals; ++tick) {
-    const std::string label =
-        fmt::format("{:.4g}", std::lerp(least, most, static_cast<double>(tick) / intervals));
+    const std::string label = fmt::format(
+        "{:.{}g}", std::lerp(least, most, static_cast<double>(tick) / intervals), digits);
     const int length = (4 * static_cast<int>(label.size()) - 1) * dot;
     const int x = (raster.width - 1) * tick / intervals;
     canvas.fill(x, raster.height + 7 * dot, 1, dot, black);

@@ -29,15 +29,17 @@ void Unconverged::complain(const Problem& problem, const std::function<HostView(
   for (const Complaint::Part& part : loop->complaint.parts) {
     text += part.text;
     if (part.buffer >= 0)
-      text += values_text(read(part.buffer),
-                          points_in_use(problem, problem.buffers[part.buffer].split_dimension(), read));
+      text +=
+          values_text(read(part.buffer),
+                      points_in_use(problem, problem.buffers[part.buffer].split_dimension(), read));
   }
-  text = !text.empty()
-             ? fmt::format("{}: {}", problem.name, text)
-             : fmt::format(
-                   "{}: the loop did not converge: after {} iterations '{}' is {:.6g}, not within {}",
-                   loop->place.text(), iterations, problem.buffers[loop->until].name, value,
-                   loop->below);
+  text =
+      !text.empty()
+          ? fmt::format("{}: {}", problem.name, text)
+          : fmt::format(
+                "{}: the loop did not converge: after {} iterations '{}' is {:.6g}, not within {}",
+                loop->place.text(), iterations, problem.buffers[loop->until].name, value,
+                loop->below);
   if (loop->complaint.blames_input) throw InputError("{}", text);
   throw RunError("{}", text);
 }
@@ -63,7 +65,8 @@ std::int64_t points_in_use(const Problem& problem, int dimension,
   if (dimension < 0) return 1;
   const Dimension& whole = problem.dimensions[dimension];
   if (whole.ends_at < 0) return whole.size;
-  const double last = read(whole.ends_at).visit([](const auto* at) { return static_cast<double>(*at); });
+  const double last =
+      read(whole.ends_at).visit([](const auto* at) { return static_cast<double>(*at); });
   return last >= 0 && last < static_cast<double>(whole.size) ? static_cast<std::int64_t>(last) + 1
                                                              : whole.size;
 }

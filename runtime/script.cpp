@@ -82,7 +82,8 @@ std::vector<Script::Node> Script::compile(const std::vector<Step>& steps) {
   for (const Step& step : units_of(steps)) {
     if (step.is_loop()) {
       const Loop& loop = workspace_.problem.loops[step.index];
-      if (!unroll(loop, nodes) && !leave_to_device(loop, nodes)) nodes.push_back({.loop = &loop, .body = compile(loop.steps)});
+      if (!unroll(loop, nodes) && !leave_to_device(loop, nodes))
+        nodes.push_back({.loop = &loop, .body = compile(loop.steps)});
       open_seconds = piece_seconds;
       continue;
     }

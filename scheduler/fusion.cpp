@@ -67,7 +67,8 @@ class Fuser {
       }
       const Task& task = problem_.tasks[step.index];
       for (size_t port = 0; port < task.buffers.size(); ++port)
-        if (task.codelet->port(port).access != Access::write && !written.contains(task.buffers[port]))
+        if (task.codelet->port(port).access != Access::write &&
+            !written.contains(task.buffers[port]))
           lasts_[task.buffers[port]] = true;
       written.insert(task.buffers.begin(), task.buffers.end());
     }

@@ -164,7 +164,8 @@ class Builder {
         blocks += whole.shared_with(reach.shifted(all)) + whole.shared_with(reach.shifted(-all));
       if (blocks > 0)
         read({buffer, tile, workload_.size() - 1,
-              static_cast<double>(std::min(blocks, whole.size()) * cut_.block_bytes(problem_, buffer))});
+              static_cast<double>(std::min(blocks, whole.size()) *
+                                  cut_.block_bytes(problem_, buffer))});
     }
   }
 

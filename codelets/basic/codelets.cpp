@@ -49,9 +49,10 @@ class BlockSumsKernel : public Kernel {
         run_(TASKRUN_CHOOSE_RUNNER(setup.device, sum_blocks, Real)) {}
 
   void run(void* const* data, BlockRange blocks, Stream stream) const override {
-    run_({static_cast<const Real*>(data[0]), static_cast<const Real*>(data[sums_port_ - 1]),
-          static_cast<double*>(data[sums_port_]), layout_.rows, layout_.points, layout_.width, kind},
-         blocks, stream);
+    run_(
+        {static_cast<const Real*>(data[0]), static_cast<const Real*>(data[sums_port_ - 1]),
+         static_cast<double*>(data[sums_port_]), layout_.rows, layout_.points, layout_.width, kind},
+        blocks, stream);
   }
 
  private:
@@ -68,8 +69,7 @@ class TotalKernel : public Kernel {
         run_(TASKRUN_CHOOSE_RUNNER(setup.device, total, Real)) {}
 
   void run(void* const* data, BlockRange, Stream stream) const override {
-    run_({static_cast<const double*>(data[0]), count_, static_cast<Real*>(data[1]), kind},
-         stream);
+    run_({static_cast<const double*>(data[0]), count_, static_cast<Real*>(data[1]), kind}, stream);
   }
 
  private:
@@ -124,7 +124,8 @@ void add_reduction(Catalog& catalog, const std::string& name, const std::string&
       {.name = stages.partial,
        .ports = inputs_and({.name = "sums", .access = Access::write, .type = ElementType::float64}),
        .cost = two_flops_each,
-       .implementations = on_cpu_and_cuda<Reducing<kind>::template Blocks>() + block_sums_on_fpga<kind>(),
+       .implementations =
+           on_cpu_and_cuda<Reducing<kind>::template Blocks>() + block_sums_on_fpga<kind>(),
        .internal = true});
   add(catalog,
       {.name = stages.total,
@@ -140,9 +141,11 @@ void add_reduction(Catalog& catalog, const std::string& name, const std::string&
 void add_basic_codelets(Catalog& catalog) {
   basic::add_elementwise(catalog);
   using basic::Result;
-  basic::add_reduction<Result::sum>(catalog, "dot", "result = the sum of x y over all elements", {{"x"}, {"y"}});
+  basic::add_reduction<Result::sum>(catalog, "dot", "result = the sum of x y over all elements",
+                                    {{"x"}, {"y"}});
   basic::add_reduction<Result::root>(catalog, "norm", "result = the Euclidean norm of x", {{"x"}});
-  basic::add_reduction<Result::largest>(catalog, "largest", "result = the largest magnitude in x", {{"x"}});
+  basic::add_reduction<Result::largest>(catalog, "largest", "result = the largest magnitude in x",
+                                        {{"x"}});
   basic::add_stand_ins(catalog);
   add(catalog, {.name = recording_codelet,
                 .ports = {{.name = "x", .any_shape = true, .repeated = true}},

@@ -46,15 +46,18 @@ struct BlockSums {
   }
 
   template <Result result, int count>
-  TASKRUN_INLINE void accumulate_as(std::int64_t block, int first_lane, double (&lanes)[count]) const {
+  TASKRUN_INLINE void accumulate_as(std::int64_t block, int first_lane,
+                                    double (&lanes)[count]) const {
     const std::int64_t left = points - block * width;
     const std::int64_t valid = left < width ? left : width;
     for (std::int64_t row = 0; row < rows; ++row) {
       const std::int64_t start = (block * rows + row) * width;
       const auto add = [&](int lane, std::int64_t point) {
         const auto value = static_cast<double>(x[start + point]);
-        lanes[lane] = joined(result, lanes[lane],
-                             result == Result::largest ? std::fabs(value) : value * static_cast<double>(y[start + point]));
+        lanes[lane] =
+            joined(result, lanes[lane],
+                   result == Result::largest ? std::fabs(value)
+                                             : value * static_cast<double>(y[start + point]));
       };
       std::int64_t point = first_lane;
       for (; point + count <= valid; point += block_lanes)

@@ -16,7 +16,9 @@ class AtmosphereKernel : public Kernel {
   explicit AtmosphereKernel(const KernelSetup& setup)
       : layouts_(setup.layouts.begin(), setup.layouts.end()),
         levels_(make_levels(layouts_[PT].rows)),
-        globe_(setup.call.arguments.empty() ? nullptr : mesh::MedianDual::of(Grid(setup.call.arguments[0]))) {}
+        globe_(setup.call.arguments.empty() ? nullptr
+                                            : mesh::MedianDual::of(Grid(setup.call.arguments[0]))) {
+  }
 
   void run(void* const* data, BlockRange blocks, Stream) const override {
     const std::int64_t width = layouts_[PT].width;

@@ -66,12 +66,15 @@ Weather weather_of(std::int64_t column) {
 Weather weather_at(double longitude, double latitude) {
   const double from_equator = std::abs(latitude);
   const auto front = [&](double phase) {
-    return unit_clip(1.4 * std::sin(5 * longitude - 6 * from_equator + phase) * bump(from_equator, 0.85, 0.45));
+    return unit_clip(1.4 * std::sin(5 * longitude - 6 * from_equator + phase) *
+                     bump(from_equator, 0.85, 0.45));
   };
-  const double tropical = bump(latitude, 0.1 + 0.08 * std::sin(2 * longitude), 0.22) * (0.65 + 0.35 * std::sin(3 * longitude));
+  const double tropical = bump(latitude, 0.1 + 0.08 * std::sin(2 * longitude), 0.22) *
+                          (0.65 + 0.35 * std::sin(3 * longitude));
   Weather weather{};
-  weather.surface_temperature = 301 - 48 * std::pow(std::sin(latitude), 2) +
-                                3 * std::sin(5 * longitude - 6 * from_equator) * bump(from_equator, 0.85, 0.45);
+  weather.surface_temperature =
+      301 - 48 * std::pow(std::sin(latitude), 2) +
+      3 * std::sin(5 * longitude - 6 * from_equator) * bump(from_equator, 0.85, 0.45);
   weather.surface_pressure = 101300 - 1200 * front(0);
   weather.low_cloud = front(0.7);
   weather.middle_cloud = std::max(front(0), 0.8 * tropical);
@@ -119,8 +122,7 @@ Layer make_layer(const Weather& weather, const std::vector<Level>& levels, std::
   layer.water = {liquid_share * condensate, (1 - liquid_share) * condensate,
                  0.4 * (1 - frozen) * falling, frozen * falling, 0};
   for (int x = 0; x < condensates; ++x)  // with the negative traces that advection leaves
-    layer.water_tendency[x] =
-        (0.1 * layer.water[x] + 1e-9 * sigma) * ripple(x + 1) * (1 / hour);
+    layer.water_tendency[x] = (0.1 * layer.water[x] + 1e-9 * sigma) * ripple(x + 1) * (1 / hour);
   auto& value = layer.value;
   value[PT] = temperature;
   value[PQ] = sigma < 0.12 ? std::min(3e-6, 0.5 * saturated)

@@ -1,5 +1,6 @@
-// A multigrid cycle, as a list of operations on vectors that are [row][mode]. Each vertical mode has
-// its own problem (A + shift) x = b in the plane, and all share the matrices. It is HLS source too.
+// A multigrid cycle, as a list of operations on vectors that are [row][mode]. Each vertical mode
+// has its own problem (A + shift) x = b in the plane, and all share the matrices. It is HLS source
+// too.
 #pragma once
 
 #include "codelets/mesh/bodies.hpp"
@@ -10,8 +11,8 @@ namespace taskrun {
 namespace gcr {
 
 // With a `load`, y = the residual times `diagonal`, over the column's mass.
-// Otherwise y = z + weight (b - A x) / (divisor + shift), with the parts that it has. A `store` makes
-// that times `diagonal` the correction.
+// Otherwise y = z + weight (b - A x) / (divisor + shift), with the parts that it has. A `store`
+// makes that times `diagonal` the correction.
 struct Operation {
   enum Kind { load, store, sparse, shifted };
   static constexpr int none = -1;
@@ -60,7 +61,8 @@ struct Cycle {
   }
 
   template <class Lanes, class V>
-  TASKRUN_INLINE void finish(const Operation& o, int row, int mode, const Lanes& lanes, V sum) const {
+  TASKRUN_INLINE void finish(const Operation& o, int row, int mode, const Lanes& lanes,
+                             V sum) const {
     const auto vector = [&](int which) TASKRUN_INLINE_LAMBDA {
       return which == Operation::none ? V(0) : lanes.load(in_work(which, row, mode));
     };
@@ -104,8 +106,8 @@ struct CycleOnChip {
                                  const int* columns, const Real* entries, const Real* numbers,
                                  Real* residual, Real* column_density, Real* terrain, Real* work,
                                  Real* correction) {
-    const Cycle<Real> cycle{sizes->modes, starts, columns, entries, numbers, residual,
-                            column_density, terrain, work, correction};
+    const Cycle<Real> cycle{sizes->modes, starts,         columns, entries, numbers,
+                            residual,     column_density, terrain, work,    correction};
     const OneMode<Lane<Real>> lanes{};
     for (int index = 0; index < sizes->operations; ++index) {
       const Operation o = operations[index];

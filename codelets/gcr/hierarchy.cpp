@@ -41,7 +41,8 @@ Matrix matrix_of(Eigen::Index rows, Eigen::Index columns, const Entries& entries
   return matrix;
 }
 
-// Scaled on both sides by the root of a node's area on the sphere, so that a shift adds the identity.
+// Scaled on both sides by the root of a node's area on the sphere, so that a shift adds the
+// identity.
 Level finest_level(const mesh::MedianDual& dual, const VectorXd& roots) {
   Entries gradient, divergence;
   Level level{{}, {dual.nodes(), patterns}, {}};
@@ -62,9 +63,11 @@ Level finest_level(const mesh::MedianDual& dual, const VectorXd& roots) {
     const auto [triangle, row, place] = dual.site(node);
     const auto sign = [](int index) { return index % 2 == 0 ? 1.0 : -1.0; };
     const double third = 2 * pi * ((row + place) % 3) / 3;
-    level.blind.row(node) << 1, sign(row), sign(place), sign(row + place), std::cos(third), std::sin(third);
+    level.blind.row(node) << 1, sign(row), sign(place), sign(row + place), std::cos(third),
+        std::sin(third);
     level.blind.row(node) *= roots[node];
-    level.positions.push_back({triangle, (row + 0.5) * 2 / dual.rings(), (place + 0.5) / (row + 5)});
+    level.positions.push_back(
+        {triangle, (row + 0.5) * 2 / dual.rings(), (place + 0.5) / (row + 5)});
   }
   const Eigen::Index nodes = dual.nodes();
   level.a = matrix_of(nodes, 2 * nodes, divergence) * matrix_of(2 * nodes, nodes, gradient);
@@ -72,14 +75,16 @@ Level finest_level(const mesh::MedianDual& dual, const VectorXd& roots) {
 }
 
 // None crosses from a triangle to the next, where the patterns change, until each is one.
-std::map<std::array<int, 3>, std::vector<int>> aggregates_of(const Level& level, int rows, double side) {
+std::map<std::array<int, 3>, std::vector<int>> aggregates_of(const Level& level, int rows,
+                                                             double side) {
   const double bands = std::max(1.0, std::round(rows / side));
   std::map<std::array<int, 3>, std::vector<int>> aggregates;
   for (int index = 0; index < std::ssize(level.positions); ++index) {
     const Position& at = level.positions[index];
     const double band = std::floor(at.from_pole * bands);
     const double sectors = std::max(1.0, std::round((5 + (band + 0.5) * rows / bands) / side));
-    aggregates[{at.triangle, static_cast<int>(band), static_cast<int>(at.eastward * sectors)}].push_back(index);
+    aggregates[{at.triangle, static_cast<int>(band), static_cast<int>(at.eastward * sectors)}]
+        .push_back(index);
   }
   return aggregates;
 }
@@ -95,8 +100,10 @@ Matrix tentative_prolongation(const Level& level, int rows, double side, Level& 
     Eigen::MatrixXd rest(members.size(), patterns);
     for (int index = 0; index < rest.rows(); ++index) {
       rest.row(index) = level.blind.row(members[index]);
-      middle.from_pole += level.positions[members[index]].from_pole / static_cast<double>(rest.rows());
-      middle.eastward += level.positions[members[index]].eastward / static_cast<double>(rest.rows());
+      middle.from_pole +=
+          level.positions[members[index]].from_pole / static_cast<double>(rest.rows());
+      middle.eastward +=
+          level.positions[members[index]].eastward / static_cast<double>(rest.rows());
     }
     const double least = 1e-6 * rest.col(0).norm();
     for (int pattern = 0; pattern < patterns; ++pattern) {
@@ -104,7 +111,8 @@ Matrix tentative_prolongation(const Level& level, int rows, double side, Level& 
       const VectorXd unit = rest.col(pattern).normalized();
       coarse.blind.row(count) = unit.transpose() * rest;
       rest -= unit * coarse.blind.row(count);
-      for (int index = 0; index < rest.rows(); ++index) entries.emplace_back(members[index], count, unit[index]);
+      for (int index = 0; index < rest.rows(); ++index)
+        entries.emplace_back(members[index], count, unit[index]);
       coarse.positions.push_back(middle);
       ++count;
     }
@@ -138,7 +146,8 @@ class Builder {
 
   // Gives the vector that has the solution.
   int add_cycle(const Level& level, int b, double side) {
-    return level.a.rows() <= most_direct_rows ? add_direct_solve(level.a, b) : add_two_levels(level, b, side);
+    return level.a.rows() <= most_direct_rows ? add_direct_solve(level.a, b)
+                                              : add_two_levels(level, b, side);
   }
 
  private:
@@ -157,15 +166,18 @@ class Builder {
 
   // y = z + matrix x / (divisor + shift)
   void add_product(const Matrix& matrix, int x, int z, int y, int divisor = none) {
-    built_.operations.push_back({Operation::sparse, static_cast<int>(matrix.rows()), add_matrix(matrix), none, divisor, x, none, z, y, -1});
+    built_.operations.push_back({Operation::sparse, static_cast<int>(matrix.rows()),
+                                 add_matrix(matrix), none, divisor, x, none, z, y, -1});
   }
 
   // In the basis of eigenvectors, which serves every shift. The constant's eigenvalue is 0.
   int add_direct_solve(const Matrix& a, int b) {
     const Eigen::MatrixXd dense = a.toDense();
-    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(Eigen::MatrixXd((dense + dense.transpose()) / 2));
+    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(
+        Eigen::MatrixXd((dense + dense.transpose()) / 2));
     VectorXd eigenvalues = solver.eigenvalues();
-    for (double& value : eigenvalues) value = value > 1e-8 * solver.eigenvalues().maxCoeff() ? value : 0;
+    for (double& value : eigenvalues)
+      value = value > 1e-8 * solver.eigenvalues().maxCoeff() ? value : 0;
     const Matrix basis = solver.eigenvectors().sparseView();
     const int amplitudes = add_vector(a.rows());
     const int x = add_vector(a.rows());
@@ -197,7 +209,8 @@ class Builder {
       constexpr double lowest = 0.1;  // of the eigenvalues that it damps
       for (int root = 0; root < degree; ++root) {
         const double at = (1 + lowest + (1 - lowest) * std::cos(pi * (root + 0.5) / degree)) / 2;
-        built_.operations.push_back({Operation::shifted, rows, x == none ? none : a, none, divisor, x, b, x, spare[0], 1 / at});
+        built_.operations.push_back({Operation::shifted, rows, x == none ? none : a, none, divisor,
+                                     x, b, x, spare[0], 1 / at});
         x = spare[0];
         std::swap(spare[0], spare[1]);
       }
@@ -222,7 +235,10 @@ class Builder {
 Hierarchy::Hierarchy(const Call& call, int modes) {
   const double radius = call.arguments[mesh::radius_argument];
   for (int mode = 0; mode < modes; ++mode)
-    numbers.push_back(std::pow(2 * radius / mesh::dz_of(call) * std::sin(pi * mode / (2 * std::max(mesh::levels_of(call) - 1, 1))), 2));
+    numbers.push_back(
+        std::pow(2 * radius / mesh::dz_of(call) *
+                     std::sin(pi * mode / (2 * std::max(mesh::levels_of(call) - 1, 1))),
+                 2));
   const auto dual = mesh::MedianDual::of(mesh::grid_of(call));
   const int nodes = dual->nodes();
   VectorXd areas(nodes);
@@ -234,9 +250,12 @@ Hierarchy::Hierarchy(const Call& call, int modes) {
   const Level finest = finest_level(*dual, roots);
   Builder builder(*this, dual->rings() / 2);
   const int b = builder.add_vector(nodes);
-  operations.push_back({Operation::load, nodes, none, builder.add_numbers(areas.cwiseQuotient(roots) * radius), none, none, none, none, b, 1});
+  operations.push_back({Operation::load, nodes, none,
+                        builder.add_numbers(areas.cwiseQuotient(roots) * radius), none, none, none,
+                        none, b, 1});
   const int x = builder.add_cycle(finest, b, first_side);
-  operations.push_back({Operation::store, nodes, none, builder.add_numbers(roots.cwiseInverse() * radius),
+  operations.push_back({Operation::store, nodes, none,
+                        builder.add_numbers(roots.cwiseInverse() * radius),
                         builder.add_numbers(finest.a.diagonal()), none, b, x, none, 0});
 }
 

@@ -20,9 +20,11 @@ struct Hierarchy {
 
 // `entries` is the mean of a row.
 template <Isa isa, class Real>
-void operate_on_cpu(const Cycle<Real>& cycle, const Operation& operation, BlockRange rows, int entries, Stream);
+void operate_on_cpu(const Cycle<Real>& cycle, const Operation& operation, BlockRange rows,
+                    int entries, Stream);
 template <class Real>
-void operate_on_cuda(const Cycle<Real>& cycle, const Operation& operation, BlockRange rows, int entries, Stream stream);
+void operate_on_cuda(const Cycle<Real>& cycle, const Operation& operation, BlockRange rows,
+                     int entries, Stream stream);
 
 void add_multigrid(Catalog& catalog);
 

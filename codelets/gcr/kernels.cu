@@ -18,6 +18,7 @@ TASKRUN_MESH_ON_CUDA(gcr::Modes);
 TASKRUN_MESH_ON_CUDA(gcr::ToModes);
 TASKRUN_MESH_ON_CUDA(gcr::AddModes);
 TASKRUN_MESH_ON_CUDA(gcr::Moments);
+TASKRUN_MESH_ON_CUDA(gcr::FirstSquares);
 TASKRUN_MESH_ON_CUDA(gcr::Start);
 TASKRUN_MESH_ON_CUDA(gcr::Products);
 TASKRUN_MESH_ON_CUDA(gcr::Factors);
@@ -36,8 +37,8 @@ using mesh::threads_in_a_block;
 
 constexpr int warp = 32;
 
-// Each lane has a step x -> factor x + value. Gives x after its own, where the first takes `carried`,
-// which becomes the last lane's.
+// Each lane has a step x -> factor x + value. Gives x after its own, where the first takes
+// `carried`, which becomes the last lane's.
 template <class Real>
 __device__ __forceinline__ Real scan(Real factor, Real value, Real& carried) {
   const int lane = static_cast<int>(threadIdx.x) % warp;
@@ -59,7 +60,8 @@ template <class Real>
 __global__ void __launch_bounds__(threads_in_a_block)
     line_kernel(const __grid_constant__ mesh::Sweep<Real> sweep, BlockRange nodes) {
   await_predecessor();
-  const std::int64_t node = nodes.first + (std::int64_t{blockIdx.x} * threads_in_a_block + threadIdx.x) / warp;
+  const std::int64_t node =
+      nodes.first + (std::int64_t{blockIdx.x} * threads_in_a_block + threadIdx.x) / warp;
   if (node >= nodes.end) return;
   const mesh::Links links = sweep.links[node];
   const int levels = sweep.sizes.levels;
@@ -76,7 +78,8 @@ __global__ void __launch_bounds__(threads_in_a_block)
   carried = 0;
   for (int last = levels - 1; last >= 0; last -= warp) {
     const mesh::GpuCell<Real> cell(sweep, links, 0, ::max(last - lane, 0));
-    const Real value = scan(cell.get(Line::lines, multiplier).value, cell.get(Line::p).value, carried);
+    const Real value =
+        scan(cell.get(Line::lines, multiplier).value, cell.get(Line::p).value, carried);
     if (last - lane >= 0) cell.set(Line::p, 0, value);
   }
 }
@@ -84,7 +87,8 @@ __global__ void __launch_bounds__(threads_in_a_block)
 // So many neighbouring lanes share a row's entries.
 template <class Real>
 __global__ void __launch_bounds__(threads_in_a_block)
-    operation_kernel(const __grid_constant__ Cycle<Real> cycle, const __grid_constant__ Operation operation, int sharers) {
+    operation_kernel(const __grid_constant__ Cycle<Real> cycle,
+                     const __grid_constant__ Operation operation, int sharers) {
   await_predecessor();
   const unsigned thread = blockIdx.x * threads_in_a_block + threadIdx.x;
   const unsigned item = thread / sharers;
@@ -93,21 +97,26 @@ __global__ void __launch_bounds__(threads_in_a_block)
   const auto offset = static_cast<int>(thread % sharers);
   const OneMode<Lane<Real, mesh::MeshMath>> one;
   auto sum = cycle.product(operation, row, mode, one, offset, sharers);
-  for (int half = sharers / 2; half > 0; half /= 2) sum.value += __shfl_xor_sync(~0U, sum.value, half);
-  if (offset == 0 && item / cycle.modes < operation.rows) cycle.finish(operation, row, mode, one, sum);
+  for (int half = sharers / 2; half > 0; half /= 2)
+    sum.value += __shfl_xor_sync(~0U, sum.value, half);
+  if (offset == 0 && item / cycle.modes < operation.rows)
+    cycle.finish(operation, row, mode, one, sum);
 }
 
 }  // namespace
 
 // Rows are shared until the GPU is full, or a lane has two entries.
 template <class Real>
-void operate_on_cuda(const Cycle<Real>& cycle, const Operation& operation, BlockRange rows, int entries, Stream stream) {
+void operate_on_cuda(const Cycle<Real>& cycle, const Operation& operation, BlockRange rows,
+                     int entries, Stream stream) {
   constexpr std::int64_t enough_threads = 1 << 18;
   const std::int64_t items = rows.size() * cycle.modes;
   int sharers = 1;
-  while (sharers < warp && 4 * sharers <= entries && (items * sharers < enough_threads || sharers * cycle.modes < 4))
+  while (sharers < warp && 4 * sharers <= entries &&
+         (items * sharers < enough_threads || sharers * cycle.modes < 4))
     sharers *= 2;
-  launch(operation_kernel<Real>, divide_up(items * sharers, threads_in_a_block), threads_in_a_block, stream, cycle, operation, sharers);
+  launch(operation_kernel<Real>, divide_up(items * sharers, threads_in_a_block), threads_in_a_block,
+         stream, cycle, operation, sharers);
 }
 
 template void operate_on_cuda(const Cycle<float>&, const Operation&, BlockRange, int, Stream);
@@ -115,7 +124,8 @@ template void operate_on_cuda(const Cycle<double>&, const Operation&, BlockRange
 
 template <class Real>
 void solve_lines(const mesh::Sweep<Real>& sweep, const mesh::Piece& piece, Stream stream) {
-  launch(line_kernel<Real>, divide_up(piece.nodes.size() * warp, threads_in_a_block), threads_in_a_block, stream, sweep, piece.nodes);
+  launch(line_kernel<Real>, divide_up(piece.nodes.size() * warp, threads_in_a_block),
+         threads_in_a_block, stream, sweep, piece.nodes);
 }
 
 }  // namespace gcr

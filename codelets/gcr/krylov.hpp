@@ -1,10 +1,11 @@
-// The vectors and scalars of GCR(k). The list keeps directions p and their images q = A p, which are
-// orthogonal, with the reciprocals of their norms. `used` of them count, and the next goes to `slot`.
+// The vectors and scalars of GCR(k). The list keeps directions p and their images q = A p, which
+// are orthogonal, with the reciprocals of their norms. `used` of them count, and the next goes to
+// `slot`.
 #pragma once
 
 #include <cmath>
 
-#include "devices/patterns/mesh.hpp"
+#include "codelets/mesh/bodies.hpp"
 
 namespace taskrun {
 namespace gcr {
@@ -19,6 +20,11 @@ TASKRUN_INLINE int whole_number(const Cell& cell, int port) {
   return static_cast<int>(cell.of_node(port));
 }
 
+template <class Real>
+TASKRUN_INLINE Real relative(double squares, Real first_norm) {
+  return squares == 0 ? 0 : static_cast<Real>(std::sqrt(squares) / first_norm);
+}
+
 struct Moments : mesh::OnCells {
   enum { x, sums, ports };
   static constexpr int folds = 2;
@@ -30,13 +36,31 @@ struct Moments : mesh::OnCells {
   }
 };
 
+// The weighted squares of r, and of the size of the terms that cancel in it.
+struct FirstSquares : mesh::OnCells {
+  enum { r, flux, sums, ports };
+  static constexpr int folds = 2;
+
+  template <class C, class Cell, class V>
+  static TASKRUN_INLINE void at(const C& c, const Cell& cell, V (&sum)[folds]) {
+    const V east = cell.get(flux, mesh::along_east) * c.per_radius;
+    const V north = cell.get(flux, mesh::along_north) * c.per_radius;
+    const V up = cell.get(flux, mesh::upward) * c.per_dz;
+    sum[0] = weighted(cell, cell.get(r)) * cell.get(r);
+    sum[1] = weighted(cell, (east * east + north * north) * cell.per_area() + up * up);
+  }
+};
+
+// A first residual that is mere rounding cannot be reduced, so the norm is at least a share of
+// those terms. That is its constant.
 struct Start : mesh::OnTotals {
   enum { sums, history, first_norm, iterations, used, slot, ports };
 
   template <class C, class Cell, class Real = typename Cell::Real>
-  static TASKRUN_INLINE void finish(const C&, const double* totals, const Cell& cell) {
-    cell.of_node(first_norm) = static_cast<Real>(std::sqrt(totals[0]));
-    cell.of_node(history) = totals[0] > 0 ? 1 : 0;
+  static TASKRUN_INLINE void finish(const C& c, const double* totals, const Cell& cell) {
+    const double least = totals[1] * c.own[0] * c.own[0];
+    cell.of_node(first_norm) = static_cast<Real>(std::sqrt(totals[0] < least ? least : totals[0]));
+    cell.of_node(history) = totals[0] > least ? 1 : relative(totals[0], cell.of_node(first_norm));
     cell.of_node(iterations) = cell.of_node(used) = cell.of_node(slot) = 0;
   }
 };
@@ -47,7 +71,8 @@ struct Products : mesh::OnCells {
 
   template <class C, class Cell, class V>
   static TASKRUN_INLINE void at(const C&, const Cell& cell, V (&sum)[folds]) {
-    sum[0] = cell.copy < whole_number(cell, used) ? weighted(cell, cell.get(q)) * cell.get(images) : V(0);
+    sum[0] = cell.copy < whole_number(cell, used) ? weighted(cell, cell.get(q)) * cell.get(images)
+                                                  : V(0);
   }
 };
 
@@ -85,11 +110,11 @@ struct Orthogonalise : mesh::OnCells {
 
 // An image of 0 leads nowhere, and makes the residual NaN, unless there was nothing to solve.
 struct Length : mesh::OnTotals {
-  enum { sums, first_norm, slot, per_norms, alpha, ports };
+  enum { sums, history, slot, per_norms, alpha, ports };
 
   template <class C, class Cell, class Real = typename Cell::Real>
   static TASKRUN_INLINE void finish(const C&, const double* totals, const Cell& cell) {
-    const bool is_solved = cell.of_node(first_norm) == 0;
+    const bool is_solved = cell.of_node(history) == 0;
     cell.of_node(per_norms, whole_number(cell, slot)) = static_cast<Real>(1 / std::sqrt(totals[0]));
     cell.of_node(alpha) = static_cast<Real>(is_solved ? 0 : totals[1] / totals[0]);
   }
@@ -109,11 +134,6 @@ struct Advance : mesh::OnCells {
     cell.set(r, 0, left);
   }
 };
-
-template <class Real>
-TASKRUN_INLINE Real relative(double squares, Real first_norm) {
-  return squares == 0 ? 0 : static_cast<Real>(std::sqrt(squares) / first_norm);
-}
 
 // Its constants are k and the history's last index.
 struct Progress : mesh::OnTotals {
@@ -143,7 +163,8 @@ struct Mean : mesh::OnTotals {
 
   template <class C, class Cell, class Real = typename Cell::Real>
   static TASKRUN_INLINE void finish(const C&, const double* totals, const Cell& cell) {
-    cell.of_node(mean) = static_cast<Real>(totals[1] / cell.sweep.sizes.nodes / (cell.levels() - 1));
+    cell.of_node(mean) =
+        static_cast<Real>(totals[1] / cell.sweep.sizes.nodes / (cell.levels() - 1));
   }
 };
 

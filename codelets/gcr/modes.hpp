@@ -1,6 +1,6 @@
 // The smoothest eigenvectors of the operator's vertical part, for a density that is exponential in
-// height. A port has them one after another, by level. The first is 1, and their squares, weighted by
-// that density, add up alike.
+// height. A port has them one after another, by level. The first is 1, and their squares, weighted
+// by that density, add up alike.
 #pragma once
 
 #include <cmath>
@@ -58,7 +58,8 @@ struct Modes : mesh::OnTotals {
         mass += thickness * root * root;
         squares += thickness * wave * wave;
       }
-      for (int level = 0; level <= top; ++level) values[level] *= static_cast<Real>(std::sqrt(mass / squares));
+      for (int level = 0; level <= top; ++level)
+        values[level] *= static_cast<Real>(std::sqrt(mass / squares));
     }
   }
 

@@ -14,7 +14,8 @@ struct Density : mesh::OnCells {
   template <class C, class Cell>
   static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
     const auto squeeze = cell.of_node(terrain, mesh::jacobian);
-    const auto height = (1 - squeeze) / c.per_height + cell.height_in_levels() * (squeeze / c.per_dz);
+    const auto height =
+        (1 - squeeze) / c.per_height + cell.height_in_levels() * (squeeze / c.per_dz);
     cell.set(density, 0, exp(height * (-1 / scale_height)));
   }
 };
@@ -27,7 +28,9 @@ struct Gradient : mesh::OnCells {
   static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
     const auto& shape = cell.shape();
     const V own = cell.get(potential);
-    const auto difference = [&](int face) TASKRUN_INLINE_LAMBDA { return cell.across(face, potential) - own; };
+    const auto difference = [&](int face) TASKRUN_INLINE_LAMBDA {
+      return cell.across(face, potential) - own;
+    };
     V eastward, northward;
     mesh::gradient(shape, difference, eastward, northward);
     const auto per_dz = c.per_dz * cell.of_node(terrain, mesh::per_jacobian);
@@ -35,9 +38,10 @@ struct Gradient : mesh::OnCells {
     const V tilted = (on_top - difference(mesh::down) * per_dz) * (0.5 * cell.thinness()) *
                      (1 - cell.height_in_levels() * c.dz_over_height);
     const auto scale = shape.per_area * c.per_radius;
-    mesh::set_mass_flux(cell, flux, density, terrain,
-                        eastward * (scale * shape.per_cosine) - tilted * cell.of_node(terrain, mesh::slope_east),
-                        northward * scale - tilted * cell.of_node(terrain, mesh::slope_north), on_top);
+    mesh::set_mass_flux(
+        cell, flux, density, terrain,
+        eastward * (scale * shape.per_cosine) - tilted * cell.of_node(terrain, mesh::slope_east),
+        northward * scale - tilted * cell.of_node(terrain, mesh::slope_north), on_top);
   }
 };
 
@@ -52,7 +56,9 @@ struct Convergence : mesh::OnCells {
       if (!mesh::is_vertical(face)) sideways += mesh::flow_sideways(cell, face, flux);
     const V entering = mesh::flow_upward(c, cell, mesh::down, flux, terrain) -
                        mesh::flow_upward(c, cell, mesh::up, flux, terrain);
-    cell.set(result, 0, entering * (cell.thinness() * c.per_dz) - sideways * (cell.shape().per_area * c.per_radius));
+    cell.set(result, 0,
+             entering * (cell.thinness() * c.per_dz) -
+                 sideways * (cell.shape().per_area * c.per_radius));
   }
 };
 
@@ -73,9 +79,10 @@ struct Coefficients : mesh::OnCells {
       const auto& other = cell.shape(face);
       const auto eastward = shape.eastward[face];
       const auto northward = face == mesh::poleward ? shape.open_northward : shape.northward[face];
-      horizontal += cell.across(face, density) *
-                    (cell.of_node(terrain, mesh::jacobian, face) * other.per_area *
-                     (eastward * eastward * other.per_cosine + northward * northward * other.cosine));
+      horizontal +=
+          cell.across(face, density) *
+          (cell.of_node(terrain, mesh::jacobian, face) * other.per_area *
+           (eastward * eastward * other.per_cosine + northward * northward * other.cosine));
     }
     const auto eastward = cell.of_node(terrain, mesh::slope_east);
     const auto northward = cell.of_node(terrain, mesh::slope_north);
@@ -83,10 +90,12 @@ struct Coefficients : mesh::OnCells {
       return own * (1 + tilt * tilt * (eastward * eastward + northward * northward));
     };
     const V tilt = 1 - cell.height_in_levels() * c.dz_over_height;
-    const V vertical = (stiffness(cell.get(density), tilt) +
-                        stiffness(cell.across(mesh::up, density), tilt - c.dz_over_height)) *
-                       (shape.cosine * cell.of_node(terrain, mesh::per_jacobian) * c.per_dz * c.per_dz / 2);
-    cell.set(lines, own_part, horizontal * (shape.per_area * c.per_square_radius) * cell.thickness());
+    const V vertical =
+        (stiffness(cell.get(density), tilt) +
+         stiffness(cell.across(mesh::up, density), tilt - c.dz_over_height)) *
+        (shape.cosine * cell.of_node(terrain, mesh::per_jacobian) * c.per_dz * c.per_dz / 2);
+    cell.set(lines, own_part,
+             horizontal * (shape.per_area * c.per_square_radius) * cell.thickness());
     cell.set(lines, coupling, where(cell.has_above(), vertical));
   }
 };

@@ -19,6 +19,7 @@ TASKRUN_MESH_ON_CPU(gcr::Modes);
 TASKRUN_MESH_ON_CPU(gcr::ToModes);
 TASKRUN_MESH_ON_CPU(gcr::AddModes);
 TASKRUN_MESH_ON_CPU(gcr::Moments);
+TASKRUN_MESH_ON_CPU(gcr::FirstSquares);
 TASKRUN_MESH_ON_CPU(gcr::Start);
 TASKRUN_MESH_ON_CPU(gcr::Products);
 TASKRUN_MESH_ON_CPU(gcr::Factors);
@@ -42,16 +43,21 @@ struct SomeModes {
   int count;
 
   [[nodiscard]] TASKRUN_INLINE V load(const Real* from) const {
-    if constexpr (is_full) return simd::doubled(V::Batch::load_unaligned(from));
-    else return simd::load_where(simd::counting_from<Real>(0) < count, from);
+    if constexpr (is_full)
+      return simd::doubled(V::Batch::load_unaligned(from));
+    else
+      return simd::load_where(simd::counting_from<Real>(0) < count, from);
   }
-  TASKRUN_INLINE void store(Real* to, V value) const { simd::store_first(is_full ? V::half : count, to, value); }
+  TASKRUN_INLINE void store(Real* to, V value) const {
+    simd::store_first(is_full ? V::half : count, to, value);
+  }
 };
 
 }  // namespace
 
 template <Isa isa, class Real>
-void operate_on_cpu(const Cycle<Real>& shared, const Operation& given, BlockRange rows, int, Stream) {
+void operate_on_cpu(const Cycle<Real>& shared, const Operation& given, BlockRange rows, int,
+                    Stream) {
   constexpr int lanes = Lanes<Real>::half;
   const Cycle<Real> cycle = shared;
   const Operation operation = given;
@@ -68,8 +74,10 @@ void operate_on_cpu(const Cycle<Real>& shared, const Operation& given, BlockRang
   }
 }
 
-template void operate_on_cpu<Isa::TASKRUN_ISA>(const Cycle<float>&, const Operation&, BlockRange, int, Stream);
-template void operate_on_cpu<Isa::TASKRUN_ISA>(const Cycle<double>&, const Operation&, BlockRange, int, Stream);
+template void operate_on_cpu<Isa::TASKRUN_ISA>(const Cycle<float>&, const Operation&, BlockRange,
+                                               int, Stream);
+template void operate_on_cpu<Isa::TASKRUN_ISA>(const Cycle<double>&, const Operation&, BlockRange,
+                                               int, Stream);
 
 }  // namespace gcr
 }  // namespace taskrun

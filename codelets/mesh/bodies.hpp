@@ -53,7 +53,8 @@ TASKRUN_INLINE V flow_upward(const C& c, const Cell& cell, int face, int flux, i
 }
 
 template <class Cell, class V>
-TASKRUN_INLINE void set_mass_flux(const Cell& cell, int flux, int density, int terrain, V u, V v, V w) {
+TASKRUN_INLINE void set_mass_flux(const Cell& cell, int flux, int density, int terrain, V u, V v,
+                                  V w) {
   const V own = cell.get(density);
   const V mass = own * cell.of_node(terrain, jacobian);
   const V on_top = (own + cell.across(up, density)) * 0.5;
@@ -70,7 +71,8 @@ struct Terrain : OnColumns {
     const Shape<Real>& shape = cell.shape();
     const Real own = cell.of_node(hill);
     Real eastward, northward;
-    gradient(shape, [&](int face) { return cell.of_node(hill, 0, face) - own; }, eastward, northward);
+    gradient(
+        shape, [&](int face) { return cell.of_node(hill, 0, face) - own; }, eastward, northward);
     const Real squeeze = 1 - own * c.per_height;
     cell.of_node(terrain, jacobian) = squeeze;
     cell.of_node(terrain, per_jacobian) = 1 / squeeze;
@@ -95,7 +97,9 @@ struct LayerDensity : OnCells {
   template <class C, class Cell>
   static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
     constexpr double gravity = 9.80665;
-    cell.set(density, 0, (cell.shifted(pressure, 1) - cell.get(pressure)) * cell.thinness() * (c.per_dz / gravity));
+    cell.set(
+        density, 0,
+        (cell.shifted(pressure, 1) - cell.get(pressure)) * cell.thinness() * (c.per_dz / gravity));
   }
 };
 
@@ -130,7 +134,8 @@ struct Flow : OnCells {
   static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
     V leaving[own_faces];
     TASKRUN_UNROLL
-    for (int face = 0; face < up; ++face) leaving[face] = flow_sideways(cell, face, flux) * c.radius;
+    for (int face = 0; face < up; ++face)
+      leaving[face] = flow_sideways(cell, face, flux) * c.radius;
     leaving[up] = flow_upward(c, cell, up, flux, terrain);
     TASKRUN_UNROLL
     for (int face = 0; face < own_faces; ++face) cell.set(flow, face, leaving[face]);
@@ -152,7 +157,9 @@ struct FluxDivergence : OnCells {
 
   template <class C, class Cell>
   static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
-    cell.set(result, 0, divergence(c, cell, [&](int face) TASKRUN_INLINE_LAMBDA { return cell.outflow(face, flux); }));
+    cell.set(result, 0, divergence(c, cell, [&](int face) TASKRUN_INLINE_LAMBDA {
+               return cell.outflow(face, flux);
+             }));
   }
 };
 

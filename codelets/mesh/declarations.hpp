@@ -20,7 +20,9 @@ struct CaseCell {
   int copy;
   double height;  // of the level
 
-  [[nodiscard]] double own_argument(int index) const { return call.arguments[own_arguments + index]; }
+  [[nodiscard]] double own_argument(int index) const {
+    return call.arguments[own_arguments + index];
+  }
 };
 
 // A codelet for standard cases, which writes value(cell, port) to each of its ports on a CPU.

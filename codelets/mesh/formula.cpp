@@ -22,7 +22,8 @@ class FormulaKernel : public Kernel {
       for (int port = 0; port < std::ssize(call.extents); ++port) {
         Real* const values = static_cast<Real*>(data[port]) + node * call.extents[port].rows;
         for (int row = 0; row < call.extents[port].rows; ++row)
-          values[row] = static_cast<Real>(value_({call, point, row / levels, row % levels * dz}, port));
+          values[row] =
+              static_cast<Real>(value_({call, point, row / levels, row % levels * dz}, port));
       }
     }
   }
@@ -36,19 +37,20 @@ class FormulaKernel : public Kernel {
 }  // namespace
 
 double angle_between(Point a, Point b) {
-  return std::acos(std::clamp(std::sin(a.latitude) * std::sin(b.latitude) +
-                                  std::cos(a.latitude) * std::cos(b.latitude) *
-                                      std::cos(a.longitude - b.longitude),
-                              -1.0, 1.0));
+  return std::acos(std::clamp(
+      std::sin(a.latitude) * std::sin(b.latitude) +
+          std::cos(a.latitude) * std::cos(b.latitude) * std::cos(a.longitude - b.longitude),
+      -1.0, 1.0));
 }
 
 void add_formula(Catalog& catalog, const Declaration& declaration, Formula value) {
   Codelet codelet = codelet_of(declaration);
-  codelet.implementations = {{DeviceKind::cpu, [value](const KernelSetup& setup) {
-    return with_real(setup.call.precision, [&]<class Real>(Real) -> std::unique_ptr<Kernel> {
-      return std::make_unique<FormulaKernel<Real>>(setup, value);
-    });
-  }}};
+  codelet.implementations = {
+      {DeviceKind::cpu, [value](const KernelSetup& setup) {
+         return with_real(setup.call.precision, [&]<class Real>(Real) -> std::unique_ptr<Kernel> {
+           return std::make_unique<FormulaKernel<Real>>(setup, value);
+         });
+       }}};
   add(catalog, std::move(codelet));
 }
 

@@ -34,8 +34,9 @@ __global__ void __launch_bounds__(tile_threads)
       const int node = with_nodes ? across : lane;
       const int row = with_nodes ? lane : across;
       if (first_node + node >= job.end_node || first_row + row >= job.end_row) continue;
-      Real& there = with_nodes ? job.at_nodes[job.crossing.in_nodes(first_node + node) + first_row + row]
-                               : other[std::int64_t{first_row + row} * job.crossing.width];
+      Real& there = with_nodes
+                        ? job.at_nodes[job.crossing.in_nodes(first_node + node) + first_row + row]
+                        : other[std::int64_t{first_row + row} * job.crossing.width];
       if (loads)
         values[node][row] = there;
       else

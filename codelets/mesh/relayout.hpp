@@ -34,15 +34,16 @@ struct Relayout {
 
   // The blocks are those of the array that it writes.
   static inline Relayout of(Way way, Crossing crossing, Real* other, Real* at_nodes,
-                                        std::int64_t first_block, std::int64_t end_block) {
+                            std::int64_t first_block, std::int64_t end_block) {
     const bool to_nodes = way == Way::columns_to_nodes || way == Way::fields_to_nodes;
     const auto first = static_cast<int>(first_block);
     const auto end = static_cast<int>(end_block);
     if (way == Way::nodes_to_fields)
       return {crossing, to_nodes, other, at_nodes, 0, crossing.nodes, first, end};
     const int width = to_nodes ? 1 : crossing.width;
-    return {crossing, to_nodes, other, at_nodes, first * width,
-            end * width < crossing.nodes ? end * width : crossing.nodes, 0, crossing.rows};
+    return {crossing, to_nodes,      other,
+            at_nodes, first * width, end * width < crossing.nodes ? end * width : crossing.nodes,
+            0,        crossing.rows};
   }
 
   TASKRUN_INLINE void move(std::int64_t in_other, std::int64_t in_nodes, int row) const {
@@ -77,7 +78,8 @@ struct RelayoutOnChip {
     Crossing crossing = *given;
     if (way == Way::columns_to_nodes || way == Way::nodes_to_columns)
       crossing.width = static_cast<int>(launch.width);
-    Relayout<Real>::of(way, crossing, other, at_nodes, launch.first_block, launch.end_block).move_all();
+    Relayout<Real>::of(way, crossing, other, at_nodes, launch.first_block, launch.end_block)
+        .move_all();
   }
 };
 

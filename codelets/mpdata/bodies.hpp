@@ -47,7 +47,8 @@ struct Centred : mesh::OnCells {
   static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
     const auto own = gauged<gauge>(cell.get(star));
     cell.set(centred, 0, 0.5 * divergence(c, cell, [&](int face) TASKRUN_INLINE_LAMBDA {
-                           return cell.outflow(face, flow) * (own + gauged<gauge>(cell.across(face, star)));
+                           return cell.outflow(face, flow) *
+                                  (own + gauged<gauge>(cell.across(face, star)));
                          }));
   }
 };
@@ -113,7 +114,9 @@ struct StandardCorrective : mesh::OnCells {
   static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
     constexpr double epsilon = 1e-15;
     set_faces(cell, flux, [&](int face) TASKRUN_INLINE_LAMBDA {
-      const auto sum = [&](int port) TASKRUN_INLINE_LAMBDA { return cell.get(port) + cell.across(face, port); };
+      const auto sum = [&](int port) TASKRUN_INLINE_LAMBDA {
+        return cell.get(port) + cell.across(face, port);
+      };
       const V through = cell.get(flow, face);
       const V own = cell.get(star);
       const V other = cell.across(face, star);
@@ -138,8 +141,10 @@ TASKRUN_INLINE void set_shares(const C& c, const Cell& cell) {
     smallest = min(smallest, other);
     flux[face] = Flux::leaving(c, cell, face);
   }
-  const V entering = -divergence(c, cell, [&](int face) TASKRUN_INLINE_LAMBDA { return min(flux[face], 0); });
-  const V leaving = divergence(c, cell, [&](int face) TASKRUN_INLINE_LAMBDA { return max(flux[face], 0); });
+  const V entering =
+      -divergence(c, cell, [&](int face) TASKRUN_INLINE_LAMBDA { return min(flux[face], 0); });
+  const V leaving =
+      divergence(c, cell, [&](int face) TASKRUN_INLINE_LAMBDA { return max(flux[face], 0); });
   const V own = cell.get(star);
   const V weight = cell.get(mass);
   cell.set(shares, of_entering, share_of((largest - own) * weight, entering * dt_of(c), epsilon));
@@ -177,15 +182,17 @@ struct Update : mesh::OnCells {
 
   template <class C, class Cell>
   static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
-    cell.set(next, 0, advanced(c, cell, cell.get(star), cell.get(mass),
-                               [&](int face) TASKRUN_INLINE_LAMBDA { return cell.outflow(face, flux); }));
+    cell.set(next, 0,
+             advanced(c, cell, cell.get(star), cell.get(mass),
+                      [&](int face) TASKRUN_INLINE_LAMBDA { return cell.outflow(face, flux); }));
   }
 };
 
 // The rest is for fused steps. This is Limit and Update.
 template <class Flux, int star, int shares, int mass, int next, class C, class Cell>
 TASKRUN_INLINE void update_within_limits(const C& c, const Cell& cell) {
-  cell.set(next, 0, advanced(c, cell, cell.get(star), cell.get(mass), [&](int face) TASKRUN_INLINE_LAMBDA {
+  cell.set(next, 0,
+           advanced(c, cell, cell.get(star), cell.get(mass), [&](int face) TASKRUN_INLINE_LAMBDA {
              return limited_at(cell, face, shares, Flux::leaving(c, cell, face));
            }));
 }

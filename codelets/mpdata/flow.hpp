@@ -32,7 +32,8 @@ struct Clock : mesh::OnTotals {
   template <class C, class Cell, class Real = typename Cell::Real>
   static TASKRUN_INLINE void finish(const C& c, const double*, const Cell& cell) {
     constexpr double pi = 3.14159265358979323846;
-    cell.of_node(strength) = static_cast<Real>(std::cos(pi * (cell.of_node(steps_done) + 0.5) * c.own[0]));
+    cell.of_node(strength) =
+        static_cast<Real>(std::cos(pi * (cell.of_node(steps_done) + 0.5) * c.own[0]));
     cell.of_node(steps_done) += 1;
   }
 };
@@ -44,9 +45,10 @@ struct Outflow : mesh::OnCells {
 
   template <class C, class Cell, class V>
   static TASKRUN_INLINE void at(const C& c, const Cell& cell, V (&largest)[folds]) {
-    largest[0] = dt_of(c) / cell.get(mass) * divergence(c, cell, [&](int face) TASKRUN_INLINE_LAMBDA {
-                   return max(cell.outflow(face, flow), 0);
-                 });
+    largest[0] =
+        dt_of(c) / cell.get(mass) * divergence(c, cell, [&](int face) TASKRUN_INLINE_LAMBDA {
+          return max(cell.outflow(face, flow), 0);
+        });
   }
 };
 

@@ -1,6 +1,7 @@
-// A whole step in one sweep from north to south. Each stage follows a ring behind the one before, and
-// what passes between them lives in rolling windows of a few rings. A run of nodes computes a rim
-// around itself as well, so it needs nothing from other threads or devices but the step's inputs.
+// A whole step in one sweep from north to south. Each stage follows a ring behind the one before,
+// and what passes between them lives in rolling windows of a few rings. A run of nodes computes a
+// rim around itself as well, so it needs nothing from other threads or devices but the step's
+// inputs.
 #include <numeric>
 
 #include "codelets/mpdata/declarations.hpp"
@@ -27,9 +28,11 @@ std::int64_t nodes_in_a_window(const Call& call, std::int64_t rings) {
 double gpu_bytes(const Call& call) {
   constexpr int deepest = 7;
   const std::int64_t levels = mesh::levels_of(call);
-  const std::int64_t columns = slices[flow] + std::reduce(slices.begin() + star, slices.end()) * call.extents[psi].rows / levels;
-  return static_cast<double>(columns * (levels * element_bytes(ElementType::real, call.precision) + sector_bytes) *
-                             nodes_in_a_window(call, rings_in_a_launch(call) + deepest));
+  const std::int64_t columns = slices[flow] + std::reduce(slices.begin() + star, slices.end()) *
+                                                  call.extents[psi].rows / levels;
+  return static_cast<double>(
+      columns * (levels * element_bytes(ElementType::real, call.precision) + sector_bytes) *
+      nodes_in_a_window(call, rings_in_a_launch(call) + deepest));
 }
 
 template <class Real>
@@ -58,12 +61,15 @@ class FusedStep : public Kernel {
         tables_(device_),
         sweep_(layout.sweep_for<Real>(setup.call)),
         tracers_(sweep_.sizes.copies),
-        lanes_((is_on_cpu_ ? register_bytes(best_isa()) : sector_bytes) / std::int64_t{sizeof(Real)}),
-        is_flat_(is_on_cpu_ && tracers_ == 1 && (sweep_.sizes.levels < 4 * lanes_ || scheme.makes_flow)),
+        lanes_((is_on_cpu_ ? register_bytes(best_isa()) : sector_bytes) /
+               std::int64_t{sizeof(Real)}),
+        is_flat_(is_on_cpu_ && tracers_ == 1 &&
+                 (sweep_.sizes.levels < 4 * lanes_ || scheme.makes_flow)),
         stages_(program_of<Real>(scheme, is_flat_, device_)),
         stride_(is_on_cpu_ ? 1 : rings_in_a_launch(setup.call)) {
     mesh_->show_to(sweep_);
-    if (scheme.makes_flow) sweep_.table = tables_.add(mesh::table_for<Real>(flow_table, mesh_->dual(), setup.call));
+    if (scheme.makes_flow)
+      sweep_.table = tables_.add(mesh::table_for<Real>(flow_table, mesh_->dual(), setup.call));
     if (is_flat_) flat_ = flat_tables<Real>(mesh_->dual(), setup.call, tables_);
     if (is_on_cpu_) sweep_.sizes.copies = 1;
     std::copy_n(sweep_.ports, flow, views_.begin());
@@ -95,13 +101,17 @@ class FusedStep : public Kernel {
       const int window = nodes == sweep_.sizes.nodes ? 0 : nodes;
       const int values = slices[array] * padded;
       const int copies = array == flow ? 1 : sweep_.sizes.copies;
-      views_[array] = is_flat_ ? mesh::PortView<Real>{nullptr, levels, 0, nodes * levels + gap, 0, window}
-                               : mesh::PortView<Real>{nullptr, values * copies, copies > 1 ? values : 0, padded, 0, window};
+      views_[array] =
+          is_flat_ ? mesh::PortView<Real>{nullptr, levels, 0, nodes * levels + gap, 0, window}
+                   : mesh::PortView<Real>{nullptr, values * copies, copies > 1 ? values : 0, padded,
+                                          0,       window};
       offsets_[array] = window_values_;
       window_values_ += std::int64_t{nodes} * values * copies + gap * slices[array];
     }
-    const std::int64_t bytes = window_values_ * std::int64_t{sizeof(Real)} * (is_on_cpu_ ? device_.info().threads : 1);
-    windows_ = device_.shared("MPDATA's windows " + std::to_string(bytes), [&] { return device_.allocate(bytes); });
+    const std::int64_t bytes =
+        window_values_ * std::int64_t{sizeof(Real)} * (is_on_cpu_ ? device_.info().threads : 1);
+    windows_ = device_.shared("MPDATA's windows " + std::to_string(bytes),
+                              [&] { return device_.allocate(bytes); });
   }
 
   [[nodiscard]] BlockRange rings_of(BlockRange nodes) const {
@@ -112,7 +122,8 @@ class FusedStep : public Kernel {
   [[nodiscard]] std::int64_t bands_for(BlockRange nodes) const {
     const std::int64_t threads = device_.info().threads;
     const auto time_of = [&](std::int64_t bands) {
-      return divide_up(bands * tracers_, threads) * (divide_up(rings_of(nodes).size(), bands) + std::ssize(stages_));
+      return divide_up(bands * tracers_, threads) *
+             (divide_up(rings_of(nodes).size(), bands) + std::ssize(stages_));
     };
     std::int64_t best = 1;
     for (std::int64_t bands = 2; bands <= std::min(threads, nodes.size()); ++bands)
@@ -120,29 +131,36 @@ class FusedStep : public Kernel {
     return best;
   }
 
-  void sweep(void* const* data, BlockRange nodes, std::int64_t tracer, int thread, Stream stream) const {
+  void sweep(void* const* data, BlockRange nodes, std::int64_t tracer, int thread,
+             Stream stream) const {
     Views views = views_;
     for (int array = 0; array < arrays; ++array)
-      views[array].data = array < flow ? static_cast<Real*>(data[array]) + tracer * views[array].copy_stride
-                                       : reinterpret_cast<Real*>(windows_.get()) + thread * window_values_ + offsets_[array];
+      views[array].data =
+          array < flow
+              ? static_cast<Real*>(data[array]) + tracer * views[array].copy_stride
+              : reinterpret_cast<Real*>(windows_.get()) + thread * window_values_ + offsets_[array];
     const BlockRange rings = rings_of(nodes);
     const std::int64_t last = std::ssize(stages_) - 1;
     for (std::int64_t lead = rings.first - last; lead < rings.end + last; lead += stride_) {
       for (std::int64_t index = 0; index <= last; ++index) {
         const std::int64_t rim = last - index;
-        BlockRange some = mesh_->dual().nodes_of({std::max(lead - index, rings.first - rim),
-                                                  std::min(lead - index + stride_, rings.end + rim)});
+        BlockRange some =
+            mesh_->dual().nodes_of({std::max(lead - index, rings.first - rim),
+                                    std::min(lead - index + stride_, rings.end + rim)});
         if (rim == 0) some = {std::max(some.first, nodes.first), std::min(some.end, nodes.end)};
-        if (some.size() > 0) run_stage(stages_[index], views, some, lookahead(views, lead, rim), stream);
+        if (some.size() > 0)
+          run_stage(stages_[index], views, some, lookahead(views, lead, rim), stream);
       }
     }
   }
 
-  void run_stage(const Stage<Real>& stage, const Views& views, BlockRange nodes, mesh::Lookahead ahead, Stream stream) const {
+  void run_stage(const Stage<Real>& stage, const Views& views, BlockRange nodes,
+                 mesh::Lookahead ahead, Stream stream) const {
     mesh::Sweep<Real> own = sweep_;
     const int ring = mesh_->dual().ring_of(nodes.first);
     const std::int64_t first_read = mesh_->dual().nodes_of({ring - 1, ring}).first;
-    std::ranges::transform(stage.ports, own.ports, [&](Array array) { return turned(views[array], first_read); });
+    std::ranges::transform(stage.ports, own.ports,
+                           [&](Array array) { return turned(views[array], first_read); });
     if (stage.ports.back() == flow) own.sizes.copies = 1;
     if (stage.run_flat != nullptr && nodes.first >= mesh::nodes_in_two_rings &&
         nodes.end <= own.sizes.nodes - mesh::nodes_in_two_rings)
@@ -152,7 +170,8 @@ class FusedStep : public Kernel {
     stage.run(own, piece, stream);
   }
 
-  [[nodiscard]] static mesh::PortView<Real> turned(mesh::PortView<Real> view, std::int64_t first_read) {
+  [[nodiscard]] static mesh::PortView<Real> turned(mesh::PortView<Real> view,
+                                                   std::int64_t first_read) {
     if (view.window == 0) return view;
     const std::int64_t lap = first_read / view.window;
     view.data -= lap * view.window * view.stride;
@@ -162,20 +181,25 @@ class FusedStep : public Kernel {
 
   // The stages share out the fetching of what the next lead will be the first to touch, so that
   // memory works while they compute. Each has a step for each register of its own ring.
-  [[nodiscard]] mesh::Lookahead lookahead(const Views& views, std::int64_t lead, std::int64_t turn) const {
+  [[nodiscard]] mesh::Lookahead lookahead(const Views& views, std::int64_t lead,
+                                          std::int64_t turn) const {
     struct Share {
       Array array;
       std::int64_t ring;
       int half;  // of the ring, or -1
     };
     const std::int64_t leading = stages_.front().ports.back() == flow ? lead - 1 : lead;
-    const std::array<Share, 5> all{{{psi, leading + 2, -1}, {given_flow, lead + 2, 0}, {given_flow, lead + 2, 1},
-                                    {mass, leading + 1, -1}, {next, lead + 2 - std::ssize(stages_), -1}}};
+    const std::array<Share, 5> all{{{psi, leading + 2, -1},
+                                    {given_flow, lead + 2, 0},
+                                    {given_flow, lead + 2, 1},
+                                    {mass, leading + 1, -1},
+                                    {next, lead + 2 - std::ssize(stages_), -1}}};
     if (!is_on_cpu_ || tracers_ > 1 || turn >= std::ssize(all)) return {};
     const auto [array, ring, half] = all[turn];
     const BlockRange nodes = mesh_->dual().nodes_of({ring, ring + 1});
     const std::int64_t bytes = views[array].stride * std::int64_t{sizeof(Real)};
-    return {reinterpret_cast<const std::byte*>(views[array].data) + (nodes.first + (half == 1 ? nodes.size() / 2 : 0)) * bytes,
+    return {reinterpret_cast<const std::byte*>(views[array].data) +
+                (nodes.first + (half == 1 ? nodes.size() / 2 : 0)) * bytes,
             divide_up(bytes, divide_up(sweep_.sizes.levels, lanes_) * (half < 0 ? 1 : 2))};
   }
 
@@ -196,7 +220,8 @@ class FusedStep : public Kernel {
   Memory windows_;
 };
 
-void add_fused_step(Catalog& catalog, const std::string& name, const std::string& description, Scheme scheme) {
+void add_fused_step(Catalog& catalog, const std::string& name, const std::string& description,
+                    Scheme scheme) {
   std::vector<std::string> run{"mpdata-upwind", "mpdata-centred", "mpdata-corrective"};
   if (scheme.gauge == Gauge::standard)
     run = {"mpdata-upwind", "mpdata-standard-centred", "mpdata-mean", "mpdata-standard-corrective"};
@@ -205,13 +230,15 @@ void add_fused_step(Catalog& catalog, const std::string& name, const std::string
   run.emplace_back("mpdata-update");
 
   const auto far = [&](Port port) { return mesh::reaching(std::move(port), scheme.depth()); };
-  const mesh::Layout layout{{far(tracer_port("psi", Access::read)),
-                             scheme.makes_flow ? strength_port(Access::read) : far(mesh::flow_port(Access::read)),
-                             far(mesh::mass_port(Access::read)), tracer_port("next", Access::write)},
-                            "tracer"};
+  const mesh::Layout layout{
+      {far(tracer_port("psi", Access::read)),
+       scheme.makes_flow ? strength_port(Access::read) : far(mesh::flow_port(Access::read)),
+       far(mesh::mass_port(Access::read)), tracer_port("next", Access::write)},
+      "tracer"};
   std::vector<Parameter> parameters{dt_parameter()};
   if (scheme.makes_flow) parameters.push_back(alpha_parameter());
-  const double flops = (scheme.gauge == Gauge::standard ? 246 : 157) + (scheme.is_limited ? 116 : 0);
+  const double flops =
+      (scheme.gauge == Gauge::standard ? 246 : 157) + (scheme.is_limited ? 116 : 0);
   Codelet codelet = mesh::codelet_of({name, description, layout, flops, parameters});
   codelet.implementations = on_cpu_and_cuda([layout, scheme](const KernelSetup& setup) {
     return with_real(setup.call.precision, [&]<class Real>(Real) -> std::unique_ptr<Kernel> {
@@ -231,10 +258,14 @@ void add_fused_step(Catalog& catalog, const std::string& name, const std::string
 void add_fused_steps(Catalog& catalog) {
   using enum Gauge;
   add_fused_step(catalog, "mpdata-step", "a whole step of MPDATA", {infinite, true, false});
-  add_fused_step(catalog, "mpdata-case-step", "the same, with a case's changing flow", {infinite, true, true});
-  add_fused_step(catalog, "mpdata-unlimited-step", "a whole step without the limiter", {infinite, false, false});
-  add_fused_step(catalog, "mpdata-standard-step", "a whole step in the standard gauge", {standard, true, false});
-  add_fused_step(catalog, "mpdata-standard-unlimited-step", "the same without the limiter", {standard, false, false});
+  add_fused_step(catalog, "mpdata-case-step", "the same, with a case's changing flow",
+                 {infinite, true, true});
+  add_fused_step(catalog, "mpdata-unlimited-step", "a whole step without the limiter",
+                 {infinite, false, false});
+  add_fused_step(catalog, "mpdata-standard-step", "a whole step in the standard gauge",
+                 {standard, true, false});
+  add_fused_step(catalog, "mpdata-standard-unlimited-step", "the same without the limiter",
+                 {standard, false, false});
 }
 
 }  // namespace taskrun::mpdata

@@ -30,8 +30,10 @@ std::vector<Stage<Real>> program_of(Scheme scheme, bool is_flat, Device& device)
     add(Centred<Gauge::infinite>(), {star, used, centred});
 #ifdef TASKRUN_CUDA
     if (scheme.is_limited && device.info().kind == DeviceKind::cuda) {
-      stages.push_back({{psi, star, centred, used, mass, shares}, mesh::sweep_on_cuda<FreshLimiter, Real>});
-      stages.push_back({{star, centred, used, shares, mass, next}, mesh::sweep_on_cuda<FreshUpdate, Real>});
+      stages.push_back(
+          {{psi, star, centred, used, mass, shares}, mesh::sweep_on_cuda<FreshLimiter, Real>});
+      stages.push_back(
+          {{star, centred, used, shares, mass, next}, mesh::sweep_on_cuda<FreshUpdate, Real>});
       return stages;
     }
 #endif

@@ -9,7 +9,8 @@ namespace taskrun::mpdata {
 
 // The first four are the codelet's ports; one that makes its own flow has the strength there.
 enum Array { psi, given_flow, mass, next, flow, star, centred, mean, flux, shares, arrays };
-constexpr std::array<int, arrays> slices{1, mesh::own_faces, 1, 1, mesh::own_faces, 1, 1, 1, mesh::own_faces, 2};
+constexpr std::array<int, arrays> slices{1, mesh::own_faces, 1, 1, mesh::own_faces, 1, 1,
+                                         1, mesh::own_faces, 2};
 
 struct Scheme {
   Gauge gauge;
@@ -17,7 +18,9 @@ struct Scheme {
   bool makes_flow;  // of a standard case
 
   // The rings that it reads on any device.
-  [[nodiscard]] int depth() const { return 4 + (gauge == Gauge::standard ? 1 : 0) + (is_limited ? 1 : 0); }
+  [[nodiscard]] int depth() const {
+    return 4 + (gauge == Gauge::standard ? 1 : 0) + (is_limited ? 1 : 0);
+  }
 };
 
 template <class Real>

@@ -126,8 +126,8 @@ void add_case(Catalog& catalog, const std::string& name, const std::string& desc
                 .implementations = {{DeviceKind::cpu, prepare}}});
 }
 
-// Jets that peak below the tropopause, waves on them, and overturning cells. Fields run from the top
-// down.
+// Jets that peak below the tropopause, waves on them, and overturning cells. Fields run from the
+// top down.
 template <class Real>
 class WesterliesKernel : public Kernel {
  public:
@@ -138,13 +138,17 @@ class WesterliesKernel : public Kernel {
     for (std::int64_t field = fields.first; field < fields.end; ++field) {
       const double depth = (static_cast<double>(field) + 0.5) / static_cast<double>(size_.points);
       const double jet = 0.3 + std::pow(std::sin(std::numbers::pi * depth), 2);
-      const double overturning = std::cos(2 * std::numbers::pi * std::max(depth - 0.5, 0.0)) * (depth > 0.4 ? 1 : 0);
+      const double overturning =
+          std::cos(2 * std::numbers::pi * std::max(depth - 0.5, 0.0)) * (depth > 0.4 ? 1 : 0);
       const auto set = [&](int port, int m, int n, double value) {
         if (n <= truncation_)
-          first_field<Real>(data[port], {field, field}, size_.rows)[start_of_order(m, truncation_) + std::int64_t{2} * (n - m)] =
+          first_field<Real>(
+              data[port], {field, field},
+              size_.rows)[start_of_order(m, truncation_) + std::int64_t{2} * (n - m)] =
               static_cast<Real>(value);
       };
-      for (const int port : {0, 1}) std::fill_n(first_field<Real>(data[port], {field, field}, size_.rows), size_.rows, 0);
+      for (const int port : {0, 1})
+        std::fill_n(first_field<Real>(data[port], {field, field}, size_.rows), size_.rows, 0);
       set(0, 0, 1, 2.2e-6 * jet);
       set(0, 0, 3, 6e-6 * jet);
       set(0, 0, 5, -3e-6 * jet);
@@ -162,23 +166,23 @@ class WesterliesKernel : public Kernel {
 };
 
 std::string require_triangle(const Call& call) {
-  return truncation_with(call.extents[0].rows) ? "" : "a field needs coefficients(truncation) values";
+  return truncation_with(call.extents[0].rows) ? ""
+                                               : "a field needs coefficients(truncation) values";
 }
 
 }  // namespace
 
 void add_standard_cases(Catalog& catalog) {
-  add(catalog, {.name = "sh-westerlies",
-                .description = "made-up vorticity and divergence of jets with waves, a field for each level",
-                .ports = {fields_port("vor", Access::write, {"coefficient"}, ""),
-                          fields_port("div", Access::write, {"coefficient"}, "")},
-                .validate = require_triangle,
-                .implementations = {{DeviceKind::cpu, prepare<WesterliesKernel>}}});
-  add_case(
-      catalog, "sh-red-spectrum", "made-up spherical harmonics",
-      fields_port("spec", Access::write, {"coefficient"}, ""), {},
-      require_triangle,
-      red_spectrum);
+  add(catalog,
+      {.name = "sh-westerlies",
+       .description = "made-up vorticity and divergence of jets with waves, a field for each level",
+       .ports = {fields_port("vor", Access::write, {"coefficient"}, ""),
+                 fields_port("div", Access::write, {"coefficient"}, "")},
+       .validate = require_triangle,
+       .implementations = {{DeviceKind::cpu, prepare<WesterliesKernel>}}});
+  add_case(catalog, "sh-red-spectrum", "made-up spherical harmonics",
+           fields_port("spec", Access::write, {"coefficient"}, ""), {}, require_triangle,
+           red_spectrum);
   add_case(
       catalog, "sh-planetary-waves", "made-up fields on a Gaussian grid",
       fields_port("grid", Access::write, {"point"}, ""), grid_parameter(),

@@ -1,5 +1,5 @@
-// MPDATA in a periodic box of two or three axes, as PyMPDATA has it. A cell keeps the Courant numbers
-// of its upper faces. With two axes, the second is the pattern's z.
+// MPDATA in a periodic box of two or three axes, as PyMPDATA has it. A cell keeps the Courant
+// numbers of its upper faces. With two axes, the second is the pattern's z.
 #pragma once
 
 #include "codelets/mpdata/formulas.hpp"
@@ -27,7 +27,9 @@ struct Body {
   template <class Cell>
   static TASKRUN_INLINE auto beside(const Cell& cell, int input, int axis, int step, int other = 0,
                                     int other_step = 0) {
-    const auto along = [&](int which) { return (axis == which ? step : 0) + (other == which ? other_step : 0); };
+    const auto along = [&](int which) {
+      return (axis == which ? step : 0) + (other == which ? other_step : 0);
+    };
     return cell.get(input, along(0), axes == 3 ? along(1) : 0, along(axes - 1));
   }
 
@@ -40,15 +42,20 @@ struct Body {
   }
 
   template <class Cell, class V>
-  static TASKRUN_INLINE V flux(bool is_bare, const Cell& cell, int psi, int axis, int lower, V courant) {
-    return is_bare ? courant : mpdata::upwind(courant, beside(cell, psi, axis, lower), beside(cell, psi, axis, lower + 1));
+  static TASKRUN_INLINE V flux(bool is_bare, const Cell& cell, int psi, int axis, int lower,
+                               V courant) {
+    return is_bare ? courant
+                   : mpdata::upwind(courant, beside(cell, psi, axis, lower),
+                                    beside(cell, psi, axis, lower + 1));
   }
 
   // `shares` is the input with those of the entering flux, and the next has the others.
   template <class Cell>
-  static TASKRUN_INLINE auto limited(const Cell& cell, int courants, int shares, int axis, int lower) {
-    return mpdata::limited(beside(cell, courants + axis, axis, lower), beside(cell, shares, axis, lower),
-                           beside(cell, shares + 1, axis, lower), beside(cell, shares, axis, lower + 1),
+  static TASKRUN_INLINE auto limited(const Cell& cell, int courants, int shares, int axis,
+                                     int lower) {
+    return mpdata::limited(beside(cell, courants + axis, axis, lower),
+                           beside(cell, shares, axis, lower), beside(cell, shares + 1, axis, lower),
+                           beside(cell, shares, axis, lower + 1),
                            beside(cell, shares + 1, axis, lower + 1));
   }
 };
@@ -90,7 +97,8 @@ struct Antidiffusive : Body<axes> {
       V across = cross_term((axis + 1) % axes);
       if (axes == 3 && c.has_both_terms) across += cross_term((axis + 2) % axes);
       const V courant = cell.get(1 + axis, 0, 0, 0);
-      out[axis] = (abs(courant) - courant * courant) * contrast(B::beside(cell, 0, axis, 1), cell.get(0, 0, 0, 0), 2) -
+      out[axis] = (abs(courant) - courant * courant) *
+                      contrast(B::beside(cell, 0, axis, 1), cell.get(0, 0, 0, 0), 2) -
                   courant * (0.125 * across);
     }
   }
@@ -117,7 +125,8 @@ struct Limiter : Body<axes> {
       const V latest = B::beside(cell, 1, axis, 2 * lower + 1);
       largest = max(largest, max(first, latest));
       smallest = min(smallest, min(first, latest));
-      const V flux = B::flux(c.is_infinite, cell, 1, axis, lower, B::beside(cell, 2 + axis, axis, lower));
+      const V flux =
+          B::flux(c.is_infinite, cell, 1, axis, lower, B::beside(cell, 2 + axis, axis, lower));
       (lower == 0 ? leaving : entering) += max(flux, 0);
       (lower == 0 ? entering : leaving) -= min(flux, 0);
     }
@@ -135,7 +144,8 @@ struct LimitedUpdate : Body<axes> {
   template <class C, class Cell, class V>
   static TASKRUN_INLINE void at(const C& c, const Cell& cell, V (&out)[outputs]) {
     out[0] = B::advanced(cell.get(0, 0, 0, 0), [&](int axis, int lower) TASKRUN_INLINE_LAMBDA {
-      return B::flux(c.is_infinite, cell, 0, axis, lower, B::limited(cell, 1, 1 + axes, axis, lower));
+      return B::flux(c.is_infinite, cell, 0, axis, lower,
+                     B::limited(cell, 1, 1 + axes, axis, lower));
     });
   }
 };
@@ -163,6 +173,16 @@ struct Outflow : Body<axes> {
     TASKRUN_UNROLL
     for (int axis = 0; axis < axes; ++axis)
       out[0] += max(cell.get(axis, 0, 0, 0), 0) - min(Body<axes>::beside(cell, axis, axis, -1), 0);
+  }
+};
+
+// How far psi is below 0.
+struct Deficit : Body<2> {
+  static constexpr int inputs = 1, outputs = 1;
+
+  template <class C, class Cell, class V>
+  static TASKRUN_INLINE void at(const C&, const Cell& cell, V (&out)[outputs]) {
+    out[0] = max(-cell.get(0, 0, 0, 0), 0);
   }
 };
 

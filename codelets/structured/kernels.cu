@@ -11,6 +11,7 @@ TASKRUN_STENCIL_ON_CUDA(structured::Limiter<2>);
 TASKRUN_STENCIL_ON_CUDA(structured::LimitedUpdate<2>);
 TASKRUN_STENCIL_ON_CUDA(structured::Limit<2>);
 TASKRUN_STENCIL_ON_CUDA(structured::Outflow<2>);
+TASKRUN_STENCIL_ON_CUDA(structured::Deficit);
 TASKRUN_STENCIL_ON_CUDA(structured::Update<3>);
 TASKRUN_STENCIL_ON_CUDA(structured::Antidiffusive<3>);
 TASKRUN_STENCIL_ON_CUDA(structured::Limiter<3>);

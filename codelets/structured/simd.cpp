@@ -12,6 +12,7 @@ TASKRUN_STENCIL_ON_CPU(structured::Limiter<2>);
 TASKRUN_STENCIL_ON_CPU(structured::LimitedUpdate<2>);
 TASKRUN_STENCIL_ON_CPU(structured::Limit<2>);
 TASKRUN_STENCIL_ON_CPU(structured::Outflow<2>);
+TASKRUN_STENCIL_ON_CPU(structured::Deficit);
 TASKRUN_STENCIL_ON_CPU(structured::Update<3>);
 TASKRUN_STENCIL_ON_CPU(structured::Antidiffusive<3>);
 TASKRUN_STENCIL_ON_CPU(structured::Limiter<3>);

@@ -1,5 +1,5 @@
-// The mesh pattern on a CPU, with SIMD across nodes and levels together. Only for files compiled once
-// per instruction set.
+// The mesh pattern on a CPU, with SIMD across nodes and levels together. Only for files compiled
+// once per instruction set.
 #pragma once
 
 #include "devices/cpu/mesh_runs.hpp"
@@ -21,7 +21,9 @@ struct FlatCell {
 
   [[nodiscard]] TASKRUN_INLINE V per_area() const { return load(tables.per_area); }
   [[nodiscard]] TASKRUN_INLINE V thinness() const { return load(tables.thinness); }
-  [[nodiscard]] TASKRUN_INLINE V get(int port, int slice = 0) const { return load(column(port, slice, up)); }
+  [[nodiscard]] TASKRUN_INLINE V get(int port, int slice = 0) const {
+    return load(column(port, slice, up));
+  }
   [[nodiscard]] TASKRUN_INLINE V across(int face, int port, int slice = 0) const {
     if (!is_vertical(face)) return load(column(port, slice, face));
     return by_sign(load(face == up ? tables.above : tables.below),
@@ -34,7 +36,8 @@ struct FlatCell {
   }
   TASKRUN_INLINE void set(int port, int slice, V value) const {
     const bool has_room = sweep.ports[port].slice_stride > sweep.sizes.levels;
-    simd::store_first(has_room ? V::half : static_cast<int>(end - offset), column(port, slice, up) + offset, value);
+    simd::store_first(has_room ? V::half : static_cast<int>(end - offset),
+                      column(port, slice, up) + offset, value);
   }
 
  private:
@@ -55,7 +58,8 @@ void sweep_flat_on_cpu(const Sweep<Real>& shared, const FlatTables<Real>& given,
     const Run<Real> run(shared, Body::ports, node, 0, static_cast<int>(nodes.end) - node);
     __builtin_prefetch(sweep.links + node + run.nodes);
     tables.per_area = given.per_area + node * levels;
-    for (std::int64_t offset = 0, end = run.nodes * levels; offset < end; offset += Lanes<Real>::half) {
+    for (std::int64_t offset = 0, end = run.nodes * levels; offset < end;
+         offset += Lanes<Real>::half) {
       asm("" : "+r"(offset));  // or each neighbour gets a pointer to advance
       Body::at(sweep.constants, FlatCell<Real>{sweep, tables, run, offset, end});
     }
@@ -65,8 +69,8 @@ void sweep_flat_on_cpu(const Sweep<Real>& shared, const FlatTables<Real>& given,
 
 }  // namespace taskrun::mesh
 
-#define TASKRUN_FLAT_MESH_ON_CPU(...)                                      \
-  template void mesh::sweep_flat_on_cpu<Isa::TASKRUN_ISA, __VA_ARGS__>(    \
+#define TASKRUN_FLAT_MESH_ON_CPU(...)                                         \
+  template void mesh::sweep_flat_on_cpu<Isa::TASKRUN_ISA, __VA_ARGS__>(       \
       const mesh::Sweep<float>&, const mesh::FlatTables<float>&, BlockRange); \
-  template void mesh::sweep_flat_on_cpu<Isa::TASKRUN_ISA, __VA_ARGS__>(    \
+  template void mesh::sweep_flat_on_cpu<Isa::TASKRUN_ISA, __VA_ARGS__>(       \
       const mesh::Sweep<double>&, const mesh::FlatTables<double>&, BlockRange)

@@ -22,12 +22,16 @@ struct Run {
 #pragma omp simd reduction(min : length)
       for (int face = 0; face < faces; ++face) {
         const int other = links.across[face];
-        across[port][face] = start + std::int64_t{other < view.turn ? other : other - view.window} * view.stride;
-        length = std::min(length, other < view.turn ? static_cast<unsigned>(view.turn - other) : ~0U);
+        across[port][face] =
+            start + std::int64_t{other < view.turn ? other : other - view.window} * view.stride;
+        length =
+            std::min(length, other < view.turn ? static_cast<unsigned>(view.turn - other) : ~0U);
       }
-      if (view.stride < own_faces * sweep.sizes.levels && view.slice_stride == sweep.sizes.levels) continue;  // it has no faces
+      if (view.stride < own_faces * sweep.sizes.levels && view.slice_stride == sweep.sizes.levels)
+        continue;  // it has no faces
       for (int face = west; face < down; ++face)
-        kept[port][face - west] = Place<Real>{sweep, links, copy, 0, 0}.column_of_other_face(port, face);
+        kept[port][face - west] =
+            Place<Real>{sweep, links, copy, 0, 0}.column_of_other_face(port, face);
     }
     nodes = static_cast<int>(length);
   }

@@ -45,7 +45,9 @@ struct SimdCell : Place<RealType> {
   const Run<Real>& run;
   const std::int64_t* offsets;  // by port: of the step and the level
 
-  [[nodiscard]] TASKRUN_INLINE V height_in_levels() const { return simd::counting_from<Real>(this->level); }
+  [[nodiscard]] TASKRUN_INLINE V height_in_levels() const {
+    return simd::counting_from<Real>(this->level);
+  }
   [[nodiscard]] TASKRUN_INLINE auto exists() const { return lids.exists; }
   [[nodiscard]] TASKRUN_INLINE auto has_above() const { return lids.has_above; }
   [[nodiscard]] TASKRUN_INLINE auto has_below() const { return lids.has_below; }
@@ -66,8 +68,10 @@ struct SimdCell : Place<RealType> {
     if (!is_vertical(face)) return load(exists(), at);
     const auto is_there = face == up ? has_above() : has_below();
     const V beyond = load(is_there, face == up ? at + 1 : at - 1);
-    if constexpr (manner == Manner::inner) return beyond;
-    else return select(is_there, beyond, get(port, slice));
+    if constexpr (manner == Manner::inner)
+      return beyond;
+    else
+      return select(is_there, beyond, get(port, slice));
   }
   [[nodiscard]] TASKRUN_INLINE V outflow(int face, int port) const {
     if (face < own_faces) return get(port, face);
@@ -76,23 +80,29 @@ struct SimdCell : Place<RealType> {
   }
   TASKRUN_INLINE void set(int port, int slice, V value) const {
     Real* const to = address(port, slice);
-    simd::store_first(manner == Manner::inner ? V::half : this->sweep.ports[port].slice_stride - this->level, to, value);
+    simd::store_first(
+        manner == Manner::inner ? V::half : this->sweep.ports[port].slice_stride - this->level, to,
+        value);
   }
 
  private:
   [[nodiscard]] TASKRUN_INLINE Real* address(int port, int slice, int face = up) const {
-    return run.across[port][face] + (offsets[port] + std::int64_t{slice} * this->sweep.ports[port].slice_stride);
+    return run.across[port][face] +
+           (offsets[port] + std::int64_t{slice} * this->sweep.ports[port].slice_stride);
   }
   template <class Mask>
   static TASKRUN_INLINE V load([[maybe_unused]] Mask mask, const Real* from) {
-    if constexpr (manner == Manner::masked) return simd::load_where(mask, from);
-    else return simd::doubled(V::Batch::load_unaligned(from));
+    if constexpr (manner == Manner::masked)
+      return simd::load_where(mask, from);
+    else
+      return simd::doubled(V::Batch::load_unaligned(from));
   }
 };
 
 // `lids` are those of the first register, of one that touches neither lid, and of the last.
 template <class Body, Manner outer, class Real>
-TASKRUN_INLINE void sweep_column(const Place<Real>& place, const Run<Real>& run, const Lids<Real> (&lids)[3], Lookahead& ahead) {
+TASKRUN_INLINE void sweep_column(const Place<Real>& place, const Run<Real>& run,
+                                 const Lids<Real> (&lids)[3], Lookahead& ahead) {
   using V = Lanes<Real>;
   V folded[fold_slots<Body>];
   for (V& one : folded) one = 0;
@@ -100,7 +110,8 @@ TASKRUN_INLINE void sweep_column(const Place<Real>& place, const Run<Real>& run,
   Place<Real> at = place;
   std::int64_t offsets[Body::ports];
   TASKRUN_UNROLL
-  for (int port = 0; port < Body::ports; ++port) offsets[port] = std::int64_t{at.step} * at.values_at_a_node(port);
+  for (int port = 0; port < Body::ports; ++port)
+    offsets[port] = std::int64_t{at.step} * at.values_at_a_node(port);
   const auto visit = [&](const auto& cell) TASKRUN_INLINE_LAMBDA {
     V own[fold_slots<Body>];
     compute<Body>(cell, own);
@@ -127,14 +138,16 @@ TASKRUN_INLINE void sweep_column(const Place<Real>& place, const Run<Real>& run,
     typename V::Batch(folded[index].low).store_unaligned(parts);
     for (int half = lanes / 2; half > 0; half /= 2)
       for (int lane = 0; lane < half; ++lane)
-        parts[lane] = Body::takes_largest ? std::max(parts[lane], parts[lane + half]) : parts[lane] + parts[lane + half];
+        parts[lane] = Body::takes_largest ? std::max(parts[lane], parts[lane + half])
+                                          : parts[lane] + parts[lane + half];
     place.of_node(Body::ports - 1, index) = parts[0];
   }
 }
 
 // Where there are copies, runs are short, so that what they share is in the cache.
 template <Isa isa, class Body, Manner outer, class Real>
-[[gnu::noinline]] void sweep_runs(const Sweep<Real>& shared, int first, int end, Lookahead ahead = {}) {
+[[gnu::noinline]] void sweep_runs(const Sweep<Real>& shared, int first, int end,
+                                  Lookahead ahead = {}) {
   constexpr int lanes = Lanes<Real>::half;
   constexpr int most_with_copies = 8;
   const Sweep<Real> sweep = shared;  // no store can change a copy
@@ -143,9 +156,11 @@ template <Isa isa, class Body, Manner outer, class Real>
   for (int node = first, length = 0; node < end; node += length) {
     const Links links = sweep.links[node];
     for (int copy = 0; copy < copies; ++copy) {
-      const Run<Real> run(shared, Body::ports, node, copy, std::min(end - node, copies > 1 ? most_with_copies : nodes));
+      const Run<Real> run(shared, Body::ports, node, copy,
+                          std::min(end - node, copies > 1 ? most_with_copies : nodes));
       length = run.nodes;
-      for (int step = 0; step < length; ++step) sweep_column<Body, outer>({sweep, links, copy, 0, step}, run, lids, ahead);
+      for (int step = 0; step < length; ++step)
+        sweep_column<Body, outer>({sweep, links, copy, 0, step}, run, lids, ahead);
     }
   }
 }
@@ -167,7 +182,8 @@ void sweep_on_cpu(const Sweep<Real>& shared, const Piece& piece, Stream) {
     // An array may end with the piece; or with the mesh, whose ends two rings of nodes can reach.
     const auto overhang = static_cast<int>(divide_up(Lanes<Real>::half, shared.sizes.levels));
     const int first_safe = std::min(std::max(first + 1, nodes_in_two_rings), end);
-    const int end_safe = std::max(std::min(end - overhang, shared.sizes.nodes - nodes_in_two_rings), first_safe);
+    const int end_safe =
+        std::max(std::min(end - overhang, shared.sizes.nodes - nodes_in_two_rings), first_safe);
     sweep_runs<isa, Body, Manner::masked>(shared, first, first_safe);
     sweep_runs<isa, Body, Manner::at_a_lid>(shared, first_safe, end_safe, piece.ahead);
     sweep_runs<isa, Body, Manner::masked>(shared, end_safe, end);
@@ -176,8 +192,8 @@ void sweep_on_cpu(const Sweep<Real>& shared, const Piece& piece, Stream) {
 
 }  // namespace taskrun::mesh
 
-#define TASKRUN_MESH_ON_CPU(...)                                                              \
-  template void mesh::sweep_on_cpu<Isa::TASKRUN_ISA, __VA_ARGS__>(const mesh::Sweep<float>&,  \
+#define TASKRUN_MESH_ON_CPU(...)                                                               \
+  template void mesh::sweep_on_cpu<Isa::TASKRUN_ISA, __VA_ARGS__>(const mesh::Sweep<float>&,   \
                                                                   const mesh::Piece&, Stream); \
-  template void mesh::sweep_on_cpu<Isa::TASKRUN_ISA, __VA_ARGS__>(const mesh::Sweep<double>&, \
+  template void mesh::sweep_on_cpu<Isa::TASKRUN_ISA, __VA_ARGS__>(const mesh::Sweep<double>&,  \
                                                                   const mesh::Piece&, Stream)

@@ -23,15 +23,20 @@ TASKRUN_INLINE Lanes<Real, Arch> counting_from(int first) {
 
 // The other lanes are 0.
 template <class Real, class Arch = xsimd::default_arch>
-TASKRUN_INLINE Lanes<Real, Arch> load_where(typename Lanes<Real, Arch>::Mask mask, const Real* from) {
+TASKRUN_INLINE Lanes<Real, Arch> load_where(typename Lanes<Real, Arch>::Mask mask,
+                                            const Real* from) {
   using Batch = xsimd::batch<Real, Arch>;
 #if defined(__AVX512F__)
-  if constexpr (sizeof(Real) == 8) return doubled(Batch(_mm512_maskz_loadu_pd(mask.low, from)));
-  else return doubled(Batch(_mm512_maskz_loadu_ps(mask.low, from)));
+  if constexpr (sizeof(Real) == 8)
+    return doubled(Batch(_mm512_maskz_loadu_pd(mask.low, from)));
+  else
+    return doubled(Batch(_mm512_maskz_loadu_ps(mask.low, from)));
 #elif defined(__AVX2__)
   const auto bits = std::bit_cast<__m256i>(mask.low);
-  if constexpr (sizeof(Real) == 8) return doubled(Batch(_mm256_maskload_pd(from, bits)));
-  else return doubled(Batch(_mm256_maskload_ps(from, bits)));
+  if constexpr (sizeof(Real) == 8)
+    return doubled(Batch(_mm256_maskload_pd(from, bits)));
+  else
+    return doubled(Batch(_mm256_maskload_ps(from, bits)));
 #else
   Real values[Batch::size];
   Batch(where(mask, Lanes<Real, Arch>(1)).low).store_unaligned(values);

@@ -1,5 +1,5 @@
-// The stencil pattern on a CPU, for a box that is periodic in z too. Only for files compiled once per
-// instruction set.
+// The stencil pattern on a CPU, for a box that is periodic in z too. Only for files compiled once
+// per instruction set.
 #pragma once
 
 #include "devices/cpu/partial_simd.hpp"
@@ -46,7 +46,9 @@ void stencil_on_cpu(const StencilSweep<Body, Real>& shared, StencilPiece piece, 
     for (int output = 0; output < Body::outputs; ++output)
       targets[output] = sweep.output[output] + start_of(Body::inputs + output, x);
     for (auto y = static_cast<int>(piece.y.first); y < piece.y.end; ++y) {
-      const auto line_of = [&](int dy) { return std::int64_t{Box::wrapped(y + dy, box.ny)} * box.nz; };
+      const auto line_of = [&](int dy) {
+        return std::int64_t{Box::wrapped(y + dy, box.ny)} * box.nz;
+      };
       const std::int64_t lines[3] = {line_of(-1), line_of(0), line_of(1)};
       const auto compute = [&](const auto& cell, int count) __attribute__((always_inline)) {
         V out[Body::outputs];

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime.h>
 
+#include "devices/cuda/capture.hpp"
 #include "devices/cuda/check.hpp"
 #include "devices/kernel.hpp"
 
@@ -58,8 +59,10 @@ void launch(void (*kernel)(Parameters...), std::int64_t blocks, BlockShape shape
   config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = static_cast<cudaStream_t>(stream);
   config.attrs = &early;
-  config.numAttrs =
-      start == Start::early && compiled.ptxVersion >= 90 && CUDART_VERSION >= 12030 ? 1 : 0;
+  config.numAttrs = start == Start::early && !is_capturing_a_loop() && compiled.ptxVersion >= 90 &&
+                            CUDART_VERSION >= 12030
+                        ? 1
+                        : 0;
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "to launch a kernel");
 }
 

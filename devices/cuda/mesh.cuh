@@ -76,7 +76,8 @@ __global__ void __launch_bounds__(threads_in_a_block)
     }
     for (int index = 0; index < Body::folds; ++index) {
       for (int half = folding_lanes / 2; half > 0; half /= 2)
-        folded[index] = fold<Body>(folded[index], V(__shfl_xor_sync(group, folded[index].value, half)));
+        folded[index] =
+            fold<Body>(folded[index], V(__shfl_xor_sync(group, folded[index].value, half)));
       if (lane == 0)
         GpuCell<Real>(sweep, links, copy, 0).of_node(Body::ports - 1, index) = folded[index].value;
     }
@@ -95,7 +96,8 @@ __global__ void columns_kernel(const __grid_constant__ Sweep<Real> sweep, BlockR
 
 // Folds `count` values of each row into `totals`, in a fixed order.
 template <class Body, class Value>
-__device__ __forceinline__ void fold_rows(const Value* values, int rows, int count, double* totals) {
+__device__ __forceinline__ void fold_rows(const Value* values, int rows, int count,
+                                          double* totals) {
   __shared__ double parts[threads_in_a_block / 32];
   for (int row = 0; row < rows; ++row) {
     double part = 0;
@@ -174,7 +176,8 @@ void sweep_on_cuda(const Sweep<Real>& sweep, const Piece& piece, Stream stream) 
 
 }  // namespace taskrun::mesh
 
-#define TASKRUN_MESH_ON_CUDA(...)                                                               \
-  template void mesh::sweep_on_cuda<__VA_ARGS__>(const mesh::Sweep<float>&, const mesh::Piece&, \
-                                                 Stream);                                       \
-  template void mesh::sweep_on_cuda<__VA_ARGS__>(const mesh::Sweep<double>&, const mesh::Piece&, Stream)
+#define TASKRUN_MESH_ON_CUDA(...)                                                                \
+  template void mesh::sweep_on_cuda<__VA_ARGS__>(const mesh::Sweep<float>&, const mesh::Piece&,  \
+                                                 Stream);                                        \
+  template void mesh::sweep_on_cuda<__VA_ARGS__>(const mesh::Sweep<double>&, const mesh::Piece&, \
+                                                 Stream)

@@ -67,7 +67,9 @@ BlockRange MedianDual::nodes_of(BlockRange some) const {
 }
 
 int MedianDual::ring_of(std::int64_t node) const {
-  return static_cast<int>(std::upper_bound(starts_.begin(), starts_.end(), node) - starts_.begin()) - 1;
+  return static_cast<int>(std::upper_bound(starts_.begin(), starts_.end(), node) -
+                          starts_.begin()) -
+         1;
 }
 
 Point MedianDual::point(int node) const {
@@ -83,7 +85,8 @@ Site MedianDual::site(int node) const {
   return {(row == ring ? 0 : quadrants) + index / side, row, index % side};
 }
 
-// A node keeps the edge to the same place in the row before, and to the next place in the row after.
+// A node keeps the edge to the same place in the row before, and to the next place in the row
+// after.
 void MedianDual::link_ring(int ring) {
   const bool is_northern = 2 * ring < rings();
   const int before = is_northern ? ring - 1 : ring + 1;
@@ -96,7 +99,8 @@ void MedianDual::link_ring(int ring) {
     const int place = index % side;
     const auto at = [&](int other, int shift) {
       const int length = length_of(other);
-      return starts_[other] + (index / side * (length / quadrants) + place + shift + length) % length;
+      return starts_[other] +
+             (index / side * (length / quadrants) + place + shift + length) % length;
     };
     Links links{};
     std::fill_n(links.across, faces, node);
@@ -180,7 +184,8 @@ void MedianDual::measure() {
     const double dx = centre.longitude - (p.longitude + q.longitude) / 2;
     const double dy = centre.latitude - (p.latitude + q.latitude) / 2;
     add_normal(from.node, to.node, dy, -dx);
-    const double area = std::abs((q.longitude - p.longitude) * dy - (q.latitude - p.latitude) * dx) / 4;
+    const double area =
+        std::abs((q.longitude - p.longitude) * dy - (q.latitude - p.latitude) * dx) / 4;
     areas[from.node] += area;
     areas[to.node] += area;
   });
@@ -214,8 +219,13 @@ std::vector<Shape<Real>> MedianDual::rounded_shapes() const {
   std::vector<Shape<Real>> all;
   all.reserve(shapes_.size());
   for (const Shape<double>& shape : shapes_) {
-    all.push_back({rounded(shape.per_area), rounded(shape.weight), rounded(shape.cosine),
-                   rounded(shape.per_cosine), {}, {}, rounded(shape.open_northward)});
+    all.push_back({rounded(shape.per_area),
+                   rounded(shape.weight),
+                   rounded(shape.cosine),
+                   rounded(shape.per_cosine),
+                   {},
+                   {},
+                   rounded(shape.open_northward)});
     std::ranges::transform(shape.eastward, all.back().eastward, rounded);
     std::ranges::transform(shape.northward, all.back().northward, rounded);
   }

@@ -1,7 +1,8 @@
 // The median-dual mesh of an octahedral grid, as Atlas makes it, but without copies of nodes. Nodes
 // are the grid's points. Its geometry is flat, in radians of longitude and latitude.
 //
-// Each hemisphere is four triangles of a regular lattice, so every node can keep three of its edges.
+// Each hemisphere is four triangles of a regular lattice, so every node can keep three of its
+// edges.
 #pragma once
 
 #include <array>

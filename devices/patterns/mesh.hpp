@@ -24,8 +24,8 @@ constexpr bool is_vertical(int face) { return face % own_faces == up; }
 
 struct alignas(16) Links {
   std::int32_t across[faces];  // the node itself beyond `up`, `down`, and a face that it lacks
-  std::int32_t kept[up];       // of the other horizontal faces: their keeper * own_faces + its slice
-  std::int32_t run;            // nodes, from this one on, whose links are those before plus one node
+  std::int32_t kept[up];  // of the other horizontal faces: their keeper * own_faces + its slice
+  std::int32_t run;       // nodes, from this one on, whose links are those before plus one node
 };
 
 // In the plane of longitude and latitude.
@@ -49,8 +49,8 @@ constexpr int most_ports = 9;
 template <class Real>
 struct PortView {
   Real* data;
-  int stride;       // from node to node; 0 for scalars
-  int copy_stride;  // 0 if all copies share it
+  int stride;        // from node to node; 0 for scalars
+  int copy_stride;   // 0 if all copies share it
   int slice_stride;  // the levels, or more
   // A rolling window turns over at this node: it, and those after it, lie so many nodes earlier.
   int turn, window;
@@ -88,14 +88,15 @@ struct Place {
   // Of a port without levels, which is never a window.
   TASKRUN_INLINE Real& of_node(int port, int index = 0, int face = up) const {
     return sweep.ports[port].data[copy * sweep.ports[port].copy_stride + index +
- std::int64_t{links.across[face] + step} * values_at_a_node(port)];
+                                  std::int64_t{links.across[face] + step} * values_at_a_node(port)];
   }
   TASKRUN_INLINE int values_at_a_node(int port) const { return sweep.ports[port].stride; }
   TASKRUN_INLINE Real table(std::int64_t index) const { return sweep.table[index]; }
 
   TASKRUN_INLINE Real* start(int port, int node) const {
     const PortView<Real>& view = sweep.ports[port];
-    return view.data + copy * view.copy_stride + std::int64_t{node < view.turn ? node : node - view.window} * view.stride;
+    return view.data + copy * view.copy_stride +
+           std::int64_t{node < view.turn ? node : node - view.window} * view.stride;
   }
   // Both at level 0, and without the step.
   TASKRUN_INLINE Real* column(int port, int slice, int face = up) const {
@@ -126,9 +127,13 @@ struct Cell : Place<typename Number::Real> {
   // The table's entries from `first` on are by level.
   TASKRUN_INLINE V profile(std::int64_t first) const { return this->table(first + this->level); }
 
-  TASKRUN_INLINE V get(int port, int slice = 0) const { return this->column(port, slice)[this->level]; }
+  TASKRUN_INLINE V get(int port, int slice = 0) const {
+    return this->column(port, slice)[this->level];
+  }
   // Of a port with more levels.
-  TASKRUN_INLINE V shifted(int port, int by) const { return this->column(port, 0)[this->level + by]; }
+  TASKRUN_INLINE V shifted(int port, int by) const {
+    return this->column(port, 0)[this->level + by];
+  }
   // Beyond a lid lies the cell itself.
   TASKRUN_INLINE V across(int face, int port, int slice = 0) const {
     const int rise = face == up ? int{has_above().set} : face == down ? -int{has_below().set} : 0;
@@ -193,8 +198,8 @@ TASKRUN_INLINE void run_totals(const Sweep<Real>& sweep) {
     double parts[lanes] = {};
     for (int first = 0; first < sweep.sizes.nodes; first += lanes)  // a grid has 8 n nodes
       for (int lane = 0; lane < lanes; ++lane)
-        parts[lane] = fold_total<Body>(
-            parts[lane], rows.data[std::int64_t{first + lane} * rows.stride + row]);
+        parts[lane] = fold_total<Body>(parts[lane],
+                                       rows.data[std::int64_t{first + lane} * rows.stride + row]);
     totals[row] = 0;
     for (const double part : parts) totals[row] = fold_total<Body>(totals[row], part);
   }

@@ -34,36 +34,40 @@ Port whole(Port port) {
 
 Port small_port(std::string name, Access access, std::vector<std::string> dimensions,
                 std::string description, std::string unit) {
-  return whole({std::move(name), access, std::move(dimensions), std::move(unit), std::move(description)});
+  return whole(
+      {std::move(name), access, std::move(dimensions), std::move(unit), std::move(description)});
 }
 
 Codelet codelet_of(const Declaration& declaration) {
   std::vector<Parameter> parameters{
       {"grid", {}, "the octahedral grid", ValueType::grid},
-      {"levels", {}, "from lid to lid", ValueType::integer, {1, 100000}},
+      {"levels", {}, "from lid to lid", ValueType::integer, {1, 10000}},
       {"radius", 6371229.0, "of the sphere, in metres", ValueType::real, above_zero},
       {"height", {}, "between the lids, in metres", ValueType::real, above_zero}};
   parameters.insert(parameters.end(), declaration.parameters.begin(), declaration.parameters.end());
-  return {.name = declaration.name,
-          .description = declaration.description,
-          .ports = declaration.layout.ports,
-          .parameters = std::move(parameters),
-          .fixed_sizes = fixed_sizes(),
-          .cost =
-              [layout = declaration.layout, flops = declaration.flops](const Call& call, Cost& cost) {
-                cost.parallelism = cells_of(layout, call);
-                cost.flops = flops * cost.parallelism;
-              },
-          .validate = [layout = declaration.layout](const Call& call) { return layout.fault_of(call); },
-          .takes_nodes = true,
-          .halo_points = [](const Call& call, int rings) { return nodes_within(grid_of(call), rings); },
-          .gpu_table_bytes = resident_bytes};
+  return {
+      .name = declaration.name,
+      .description = declaration.description,
+      .ports = declaration.layout.ports,
+      .parameters = std::move(parameters),
+      .fixed_sizes = fixed_sizes(),
+      .cost =
+          [layout = declaration.layout, flops = declaration.flops](const Call& call, Cost& cost) {
+            cost.parallelism = cells_of(layout, call);
+            cost.flops = flops * cost.parallelism;
+          },
+      .validate = [layout = declaration.layout](const Call& call) { return layout.fault_of(call); },
+      .takes_nodes = true,
+      .halo_points = [](const Call& call, int rings) { return nodes_within(grid_of(call), rings); },
+      .gpu_table_bytes = resident_bytes};
 }
 
 // Each port has a channel of its own, which gives a value in a cycle.
 template <class Real>
-void finish_circuit(Circuit& circuit, Table first, const Declaration& declaration, const Call& call) {
-  circuit.tables = [first = std::move(first), make = declaration.table, kept = KeptCall(call)](Device&) {
+void finish_circuit(Circuit& circuit, Table first, const Declaration& declaration,
+                    const Call& call) {
+  circuit.tables = [first = std::move(first), make = declaration.table,
+                    kept = KeptCall(call)](Device&) {
     const auto dual = MedianDual::of(grid_of(kept.call()));
     return std::vector<Table>{first, table_of(dual->links()),
                               table_of(dual->template rounded_shapes<Real>()),

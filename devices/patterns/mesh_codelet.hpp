@@ -32,7 +32,8 @@ Codelet codelet_of(const Declaration& declaration);
 
 // Gives the circuit its tables, after the first, and its costs.
 template <class Real>
-void finish_circuit(Circuit& circuit, Table first, const Declaration& declaration, const Call& call);
+void finish_circuit(Circuit& circuit, Table first, const Declaration& declaration,
+                    const Call& call);
 
 template <class Body, class Real>
 Runner<Real> runner_of(Device& device) {

@@ -27,11 +27,16 @@ std::int64_t values_of(const Port& port, const Layout& layout, int levels) {
 }  // namespace
 
 std::vector<FixedSize> fixed_sizes() {
-  return {{"face", "", own_faces}, {"component", "", 3}, {"metric", "", 4}, {"two", "", 2}, {"work", "", 6}};
+  return {{"face", "", own_faces},
+          {"component", "", 3},
+          {"metric", "", 4},
+          {"two", "", 2},
+          {"work", "", 6}};
 }
 
 double resident_bytes(const Call& call) {
-  const double shape = call.precision == Precision::float64 ? sizeof(Shape<double>) : sizeof(Shape<float>);
+  const double shape =
+      call.precision == Precision::float64 ? sizeof(Shape<double>) : sizeof(Shape<float>);
   return static_cast<double>(grid_of(call).points()) * (2 * sizeof(Links) + shape);
 }
 
@@ -105,14 +110,23 @@ Sweep<Real> Layout::sweep_for(const Call& call) const {
   Sweep<Real> sweep{};
   const double radius = arguments[radius_argument];
   const double height = arguments[height_argument];
-  sweep.constants = {real(radius), real(1 / radius), real(1 / (radius * radius)),
-                     real(1 / dz_of(call)), real(1 / height), real(dz_of(call) / height), {}};
+  sweep.constants = {real(radius),
+                     real(1 / radius),
+                     real(1 / (radius * radius)),
+                     real(1 / dz_of(call)),
+                     real(1 / height),
+                     real(dz_of(call) / height),
+                     {}};
   std::ranges::transform(arguments.subspan(own_arguments), sweep.constants.own, real);
   sweep.sizes = {static_cast<int>(grid_of(call).points()), levels_of(call), copies_in(call)};
   for (size_t index = 0; index < ports.size(); ++index) {
     const int stride = has(ports[index], "node") ? static_cast<int>(call.extents[index].rows) : 0;
-    sweep.ports[index] = {nullptr, stride, has(ports[index], copies) ? stride / sweep.sizes.copies : 0,
-                          sweep.sizes.levels, 0, 0};
+    sweep.ports[index] = {nullptr,
+                          stride,
+                          has(ports[index], copies) ? stride / sweep.sizes.copies : 0,
+                          sweep.sizes.levels,
+                          0,
+                          0};
   }
   return sweep;
 }
@@ -136,7 +150,8 @@ MeshKernel<Real>::MeshKernel(const KernelSetup& setup, const Layout& layout, Mak
 template <class Real>
 void MeshKernel<Real>::run(void* const* data, BlockRange nodes, Stream stream) const {
   Sweep<Real> sweep = sweep_;
-  for (size_t port = 0; port < ports_; ++port) sweep.ports[port].data = static_cast<Real*>(data[port]);
+  for (size_t port = 0; port < ports_; ++port)
+    sweep.ports[port].data = static_cast<Real*>(data[port]);
   Piece piece = mesh_->piece_of(nodes);
   piece.chunks = chunks_;
   run_(sweep, piece, stream);

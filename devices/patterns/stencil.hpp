@@ -88,8 +88,10 @@ TASKRUN_INLINE void march(const StencilSweep<Body, Real>& sweep, int y, int z, i
         planes[0][at / 3][at % 3] = planes[1][at / 3][at % 3];
         planes[1][at / 3][at % 3] = planes[2][at / 3][at % 3];
         const Real* const line = values + rows[at / 3];
-        planes[2][at / 3][at % 3] = Body::is_periodic ? line[has_level[at % 3] ? at % 3 - 1 : wraps[at % 3]]
-                                    : has_level[at % 3] ? line[at % 3 - 1] : 0;
+        planes[2][at / 3][at % 3] = Body::is_periodic
+                                        ? line[has_level[at % 3] ? at % 3 - 1 : wraps[at % 3]]
+                                    : has_level[at % 3] ? line[at % 3 - 1]
+                                                        : 0;
       }
     }
   };

@@ -40,7 +40,8 @@ class StencilKernel : public Kernel {
   void run(void* const* data, BlockRange x, Stream stream) const override {
     StencilSweep<Body, Real> sweep = sweep_;
     for (const Real*& input : sweep.input) input = static_cast<Real*>(*data++);
-    for (int index = 0; index < Body::profiles; ++index) sweep.profile[index] = static_cast<Real*>(*data++);
+    for (int index = 0; index < Body::profiles; ++index)
+      sweep.profile[index] = static_cast<Real*>(*data++);
     for (Real*& output : sweep.output) output = static_cast<Real*>(*data++);
     const std::int64_t ny = sweep.box.ny;
     if (device_.info().kind != DeviceKind::cpu) return run_(sweep, {x, {0, ny}, true}, stream);

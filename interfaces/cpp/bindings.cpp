@@ -34,7 +34,8 @@ Tailoring::Tailoring(const Graph& graph, const Bindings& bindings,
   infer_sizes(graph, arrays, parameters, files);
   infer_truncations(graph, arrays, parameters);
   for (const Graph::Parameter& parameter : graph.parameters)
-    if (bindings.contains(parameter.true_if_given)) assignments.push_back(parameter.name + "=true");
+    for (const int buffer : parameter.true_if_given)
+      if (bindings.contains(buffer)) assignments.push_back(parameter.name + "=true");
   for (const auto& [name, value] : parameters)
     assignments.push_back(fmt::format("{}={}", name, value));
   choose_widths(graph, arrays);

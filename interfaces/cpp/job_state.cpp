@@ -104,7 +104,8 @@ double Job::State::get(const std::string& name) {
   const std::scoped_lock lock(setup_mutex());
   const std::unique_ptr<Draft> current = draft();
   const ProblemSettings& settings = current->options.settings;
-  return evaluate_parameters(graph_, settings.assignments, loaded_->inputs.get(), settings.precision)
+  return evaluate_parameters(graph_, settings.assignments, loaded_->inputs.get(),
+                             settings.precision)
       .values[parameters_named(graph_, name, "get").front()];
 }
 
@@ -143,7 +144,8 @@ std::vector<BufferInfo> Job::State::buffers() {
                    buffer.is_input,
                    buffer.is_output,
                    buffer.is_fields});
-    for (const int dimension : buffer.is_fields ? problem.file_dimensions(index) : buffer.dimensions) {
+    for (const int dimension :
+         buffer.is_fields ? problem.file_dimensions(index) : buffer.dimensions) {
       all.back().dimensions.push_back(problem.dimensions[dimension].name);
       all.back().shape.push_back(problem.dimensions[dimension].size);
     }

@@ -78,9 +78,12 @@ void MatchedDataset::check_shape() const {
   if (reordered)
     throw InputError("{}: has the dimensions [{}], but must be {}", origin(),
                      fmt::join(dataset_->dimension_names, ", "), expected);
-  if (!fits)
-    throw InputError("{}: has the shape [{}], but must be {}", origin(), fmt::join(shape, ", "),
-                     expected);
+  if (fits) return;
+  std::vector<std::int64_t> stored = shape;
+  if (dynamic_cast<const WithAxis*>(dataset_.get()) != nullptr)
+    stored.erase(stored.begin() + buffer_.optional_axis());
+  throw InputError("{}: has the shape [{}], but must be {}", origin(), fmt::join(stored, ", "),
+                   expected);
 }
 
 std::string MatchedDataset::element(std::int64_t row, std::int64_t point) const {

@@ -92,9 +92,9 @@ class Writer {
       for (const Buffer& buffer : problem_.buffers)
         for (const int dimension : buffer.dimensions)
           if (buffer.is_output && cuts == (dimension == buffer.split_dimension()))
-            sizes_[dimension] =
-                cuts ? points_in_use(problem_, dimension, std::bind_front(&Execution::read, &execution_))
-                     : problem_.dimensions[dimension].size;
+            sizes_[dimension] = cuts ? points_in_use(problem_, dimension,
+                                                     std::bind_front(&Execution::read, &execution_))
+                                     : problem_.dimensions[dimension].size;
   }
 
   void record_during(const std::function<void(const Execution::Scribe&)>& run) {
@@ -130,7 +130,8 @@ class Writer {
     for (const int dimension : problem_.file_dimensions(index)) {
       const auto [entry, is_new] = dimensions_.emplace(dimension, 0);
       const Dimension& described = problem_.dimensions[dimension];
-      if (is_new) check(nc_def_dim(file_, described.name.c_str(), sizes_[dimension], &entry->second));
+      if (is_new)
+        check(nc_def_dim(file_, described.name.c_str(), sizes_[dimension], &entry->second));
       ids.push_back(entry->second);
     }
     const nc_type real = problem_.element_bytes(index) == sizeof(double) ? NC_DOUBLE : NC_FLOAT;

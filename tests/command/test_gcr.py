@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from arrays import load
+from arrays import load, save
 from plain_mesh import PotentialFlow, mesh_of, middles
 
 STEEP = 63712.29
@@ -207,6 +207,27 @@ def test_nothing_to_solve_gives_a_potential_of_zero(run):
     found = run(inputs={"u_ambient": calm, "v_ambient": calm}, grid="O8")
     assert not found["potential"].any()
     assert found["residual"] == 0
+
+
+@pytest.mark.parametrize("planet", ["steep", "earth"])
+@pytest.mark.parametrize(("precision", "rounding"), [("double", 1e-6), ("single", 1e-2)])
+def test_a_wind_without_divergence_passes(run, planet, precision, rounding):
+    words = [f"--precision={precision}", "--set=grid=O12", f"--set=planet={planet}"]
+    mesh = mesh_of(12)
+    for summit in (0, 1e-6, 1):
+        found = run(*words, inputs={"hill": standard_hill(mesh) / 3000 * summit})
+        assert np.abs(found["u"] - 20 * mesh.cos[:, None]).max() < rounding + 0.01 * summit
+    first = run(*words)
+    second = run(*words, inputs={f"{name}_ambient": first[name] for name in "uvw"})
+    assert all(np.abs(second[name] - first[name]).max() < rounding for name in "uvw")
+
+
+def test_impossible_ground_and_air_are_refused(taskrun, any_device):
+    words = ["gcr", "--devices", any_device, "--set=grid=O8"]
+    save(taskrun.folder / "hill.h5", {"hill": np.where(np.arange(544) == 200, 25e3, 0)})
+    taskrun.refuses(*words, "--input=hill.h5", saying=["'hill' reaches 25000 m", "height=20000"])
+    save(taskrun.folder / "air.h5", {"density": np.zeros((544, 6))})
+    taskrun.refuses(*words, "--input=air.h5", saying=["air.h5", "density[node 0", "above 0"])
 
 
 @pytest.mark.parametrize("words", [[], ["--policy=offload"], ["--tiles=2"]], ids=str)

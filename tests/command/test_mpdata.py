@@ -224,6 +224,12 @@ def test_an_output_continues_a_run(taskrun):
     assert np.radians(second["latitude"]) == pytest.approx(mesh_of(9).lat, abs=1e-14)
 
 
+@pytest.mark.parametrize("name", ["v", "w", "density"])
+def test_a_part_of_a_flow_is_refused(taskrun, name):
+    save(taskrun.folder / "in.h5", {name: np.ones((544, 3))})
+    taskrun.refuses("mpdata", "--set=grid=O8", "--input=in.h5", saying=["in.h5", "no dataset 'u'"])
+
+
 def test_the_divergence_alone(taskrun, any_device):
     graph = """
         parameters [{ name: "grid" type: GRID default: "O6" }, { name: "levels" default: "5" },

@@ -121,6 +121,15 @@ def test_an_unstable_step_is_refused(taskrun, any_device):
     taskrun.refuses(*words, saying=["Courant number is 1.25", "largest stable step"])
 
 
+@pytest.mark.parametrize("shape", [(9, 8), (5, 4, 3)])
+def test_the_standard_gauge_refuses_a_negative_tracer(taskrun, any_device, shape):
+    initial = np.ones(shape)
+    initial[4, 3] = -0.5
+    save(taskrun.folder / "in.h5", {"initial": initial})
+    words = ["mpdata-structured", "--devices", any_device, "--input=in.h5", "--set=passes=3"]
+    taskrun.refuses(*words, saying=["'initial' falls to -0.5", "standard gauge"])
+
+
 def test_options_that_do_not_go_together_are_refused(taskrun):
     words = ["mpdata-structured", "--set=passes=3", "--set=gauge=infinite"]
     taskrun.refuses(*words, saying=["two passes at most"])

@@ -57,6 +57,19 @@ def test_diffusion_damps_the_winds(run):
     assert np.linalg.norm(strong) < 0.8 * np.linalg.norm(weak)
 
 
+def test_the_projection_holds_with_many_levels(run):
+    found = run("--set=gcr.tolerance=1e-10", grid="O8", levels=137, steps=1)
+    assert np.abs(found["tracer"] - 1).max() < 1e-11
+
+
+def test_the_picture_shows_the_first_output(taskrun):
+    words = ["timestep", "--set=grid=O6", "--set=levels=12", "--set=steps=2"]
+    for name, outputs in (("usual", []), ("rain", ["precipitation,PT"]), ("warmth", ["PT,precipitation"])):
+        taskrun(*words, *(f"--outputs={one}" for one in outputs), f"--output={name}.png")
+    pictures = taskrun.snapshot()
+    assert pictures["usual.png"] == pictures["rain.png"] != pictures["warmth.png"]
+
+
 def test_single_precision_follows_double(run):
     single, double = run("--precision=single", steps=6, **SMALL), run(steps=6, **SMALL)
     assert np.abs(single["tracer"] - 1).max() < 1e-4
@@ -92,7 +105,7 @@ def test_a_gpu_agrees_with_the_cpu(taskrun, gpu, words):
 @pytest.mark.parametrize(
     "words",
     [
-        "timestep --set=grid=O6 --set=levels=12 --set=steps=3",
+        "timestep --set=grid=O6 --set=levels=12 --set=steps=3 --block=32",
         "mpdata --set=grid=O16 --set=case=B --set=steps=5 --set=dt=900",
         "mpdata-structured --set=nx=14 --set=ny=9 --set=steps=5 --set=passes=3",
         "gcr --set=grid=O12 --outputs=potential,u,w",

@@ -28,7 +28,9 @@ std::vector<Edge> edges_of(const MedianDual& dual) {
         all.push_back({face == mesh::poleward && shape.open_northward != shape.northward[face],
                        {node, other, 2 * shape.eastward[face], 2 * shape.northward[face]}});
   }
-  std::ranges::sort(all, {}, [](const auto& one) { return std::tuple(one.first, one.second.from, one.second.to); });
+  std::ranges::sort(all, {}, [](const auto& one) {
+    return std::tuple(one.first, one.second.from, one.second.to);
+  });
   std::vector<Edge> edges;
   edges.reserve(all.size());
   for (const auto& one : all) edges.push_back(one.second);
@@ -37,8 +39,11 @@ std::vector<Edge> edges_of(const MedianDual& dual) {
 
 TEST(MedianDual, HasAtlassEdgesNormalsAndAreas) {
   const char* const folder = std::getenv("TASKRUN_DATA");
-  const std::string path = std::string(folder != nullptr ? folder : TASKRUN_SOURCE "/../shared/data") + "/mpdata/atlas_meshes.h5";
-  if (!std::filesystem::exists(path) && std::getenv("CI") == nullptr) GTEST_SKIP() << path << " is missing; set TASKRUN_DATA";
+  const std::string path =
+      std::string(folder != nullptr ? folder : TASKRUN_SOURCE "/../shared/data") +
+      "/mpdata/atlas_meshes.h5";
+  if (!std::filesystem::exists(path) && std::getenv("CI") == nullptr)
+    GTEST_SKIP() << path << " is missing; set TASKRUN_DATA";
   const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
   ASSERT_GE(file, 0);
   for (const auto& [name, count] : {std::pair<std::string, size_t>("O8", 1564), {"O32", 15580}}) {
@@ -55,7 +60,8 @@ TEST(MedianDual, HasAtlassEdgesNormalsAndAreas) {
       ASSERT_NEAR(edges[index].eastward, normals[2 * index], 1e-12);
       ASSERT_NEAR(edges[index].northward, normals[2 * index + 1], 1e-12);
     }
-    for (int node = 0; node < dual.nodes(); ++node) ASSERT_NEAR(dual.area(node) / areas[node], 1, 1e-10);
+    for (int node = 0; node < dual.nodes(); ++node)
+      ASSERT_NEAR(dual.area(node) / areas[node], 1, 1e-10);
   }
   H5Fclose(file);
 }
@@ -82,8 +88,10 @@ TEST(MedianDual, NeighboursLieWithinTheHalo) {
   const MedianDual dual(grid);
   for (int node = 0; node < dual.nodes(); ++node) {
     const mesh::Links& links = dual.links()[node];
-    for (const int other : links.across) ASSERT_LE(std::abs(other - node), mesh::nodes_within(grid, 1) - mesh::most_lanes);
-    for (const int kept : links.kept) ASSERT_THAT(links.across, testing::Contains(kept / mesh::own_faces));
+    for (const int other : links.across)
+      ASSERT_LE(std::abs(other - node), mesh::nodes_within(grid, 1) - mesh::most_lanes);
+    for (const int kept : links.kept)
+      ASSERT_THAT(links.across, testing::Contains(kept / mesh::own_faces));
   }
 }
 

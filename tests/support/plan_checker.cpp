@@ -246,7 +246,8 @@ class Checker {
         const BlockRange seen{cuts[own] - edge, cuts[own + 1] + edge};
         auto cells = cells_in(buffer, is_whole ? all_of(buffer) : seen);
         for (const std::int64_t turn : {-cuts.back(), cuts.back()})
-          if (!is_whole && task.codelet->port(port).wraps && seen.shifted(turn).overlaps(all_of(buffer)))
+          if (!is_whole && task.codelet->port(port).wraps &&
+              seen.shifted(turn).overlaps(all_of(buffer)))
             for (const std::int64_t cell : cells_in(buffer, seen.shifted(turn)))
               cells.push_back(cell);
         return cells;

@@ -21,15 +21,23 @@ double gpu_joules(const Bench& bench, const Report& report) {
 
 }  // namespace
 
-void print_contest(const Bench& bench, const std::string& name, const Report& ours, const std::string& peer_name,
-                   const Report& peer, double in_time, double in_energy) {
-  print({name, ours.seconds, {{peer_name, peer.seconds}}, peer.seconds / in_time, {}, energy_text(ours) + "; " + moved_text(ours)});
+void print_contest(const Bench& bench, const std::string& name, const Report& ours,
+                   const std::string& peer_name, const Report& peer, double in_time,
+                   double in_energy) {
+  print({name,
+         ours.seconds,
+         {{peer_name, peer.seconds}},
+         peer.seconds / in_time,
+         {},
+         energy_text(ours) + "; " + moved_text(ours)});
   const double ratio = gpu_joules(bench, peer) / gpu_joules(bench, ours);
   fmt::print("    the peer's energy: {}; {}\n    ratio of GPU energy {:.2f}, target {}: {}\n",
-             energy_text(peer), moved_text(peer), ratio, in_energy, ratio > in_energy ? "met" : "MISSED");
+             energy_text(peer), moved_text(peer), ratio, in_energy,
+             ratio > in_energy ? "met" : "MISSED");
 }
 
-void compare_with_dmda(const Bench& bench, const Runner& runner, const JobOptions& options, const Contest& contest) {
+void compare_with_dmda(const Bench& bench, const Runner& runner, const JobOptions& options,
+                       const Contest& contest) {
   constexpr double metered_seconds = 4;
   JobOptions best;
   double least = INFINITY;
@@ -49,10 +57,12 @@ void compare_with_dmda(const Bench& bench, const Runner& runner, const JobOption
     for (const double gamma : {0, 1000, 100'000}) consider(tiles, gamma, true);
   }
   const Report peer = runner.run(best, metered_seconds).measured;
-  const std::string peer_name =
-      fmt::format("dmda, {}, {}", counted(best.planning.tiles, "tile"),
-                  best.devices.names.size() == 1 ? "GPU alone" : fmt::format("gamma {}", best.planning.gamma.value_or(0)));
-  print_contest(bench, contest.name, runner.run(options, metered_seconds).measured, peer_name, peer, contest.ratio, contest.ratio);
+  const std::string peer_name = fmt::format(
+      "dmda, {}, {}", counted(best.planning.tiles, "tile"),
+      best.devices.names.size() == 1 ? "GPU alone"
+                                     : fmt::format("gamma {}", best.planning.gamma.value_or(0)));
+  print_contest(bench, contest.name, runner.run(options, metered_seconds).measured, peer_name, peer,
+                contest.ratio, contest.ratio);
 }
 
 }  // namespace taskrun

@@ -6,8 +6,9 @@
 namespace taskrun {
 
 // The last two are the ratios to reach.
-void print_contest(const Bench& bench, const std::string& name, const Report& ours, const std::string& peer_name,
-                   const Report& peer, double in_time, double in_energy);
+void print_contest(const Bench& bench, const std::string& name, const Report& ours,
+                   const std::string& peer_name, const Report& peer, double in_time,
+                   double in_energy);
 
 struct Contest {
   std::string name;
@@ -17,6 +18,7 @@ struct Contest {
 };
 
 // Against StarPU's dmda at its best gamma and count of tiles, with and without the CPU.
-void compare_with_dmda(const Bench& bench, const Runner& runner, const JobOptions& options, const Contest& contest);
+void compare_with_dmda(const Bench& bench, const Runner& runner, const JobOptions& options,
+                       const Contest& contest);
 
 }  // namespace taskrun

@@ -1,7 +1,7 @@
 // MPDATA, the elliptic solver and the coupled step, beside their peers.
+#include <fmt/format.h>
 #include <unistd.h>
 
-#include <fmt/format.h>
 #include <fstream>
 #include <numbers>
 
@@ -30,16 +30,21 @@ Bench on_one_core(const Bench& bench) { return {bench.options, detect_cpus(1).fr
 double cells_of(int rows, int levels) { return 4.0 * rows * (rows + 9) * levels; }
 
 GraphOptions transport(int rows, int levels, const char* which, int steps) {
-  return {"mpdata", "", {},
-          {.settings = {{fmt::format("grid=O{}", rows), fmt::format("levels={}", levels), fmt::format("case={}", which),
-                         fmt::format("steps={}", steps), fmt::format("dt={}", 32400.0 / rows)}}}};
+  return {"mpdata",
+          "",
+          {},
+          {.settings = {{fmt::format("grid=O{}", rows), fmt::format("levels={}", levels),
+                         fmt::format("case={}", which), fmt::format("steps={}", steps),
+                         fmt::format("dt={}", 32400.0 / rows)}}}};
 }
 
 std::string rate_text(const Timing& timing, double cells, int steps) {
-  return fmt::format("{:.3g} ns a cell, {}", 1e9 * timing.seconds / cells, energy_text(timing.last, steps));
+  return fmt::format("{:.3g} ns a cell, {}", 1e9 * timing.seconds / cells,
+                     energy_text(timing.last, steps));
 }
 
-void bench_transport_on_a_core(const Bench& bench, int rows, int levels, const char* which, double dwarf_cell_seconds) {
+void bench_transport_on_a_core(const Bench& bench, int rows, int levels, const char* which,
+                               double dwarf_cell_seconds) {
   const double cells = cells_of(rows, levels);
   const auto steps = static_cast<int>(std::ceil(1e8 / cells));
   const Timing timing = time_graph(bench, transport(rows, levels, which, steps), steps, 3);
@@ -64,19 +69,29 @@ void bench_transport_on_a_gpu(const Bench& bench, int rows, int levels, bool has
   const double staged = time_graph(bench, options, steps, 1).seconds;
   Measurement result{fmt::format("a step, O{} x {}", rows, levels),
                      fused.seconds,
-                     {{fmt::format("a kernel for each stage, at {:.0f}% of its roofline", 100 * staged_values * copy_seconds / staged), staged}},
+                     {{fmt::format("a kernel for each stage, at {:.0f}% of its roofline",
+                                   100 * staged_values * copy_seconds / staged),
+                       staged}},
                      has_target ? std::optional(staged / 2) : std::nullopt,
                      least_values * copy_seconds,
                      rate_text(fused, cells, steps)};
   print(result);
 
-  const Timing alone = time_graph(
-      bench, {"divergence", divergence_graph, {},
-              {.settings = {{fmt::format("grid=O{}", rows), fmt::format("levels={}", levels), fmt::format("steps={}", 4 * steps)}}}},
-      4 * steps, 1);
+  const Timing alone =
+      time_graph(bench,
+                 {"divergence",
+                  divergence_graph,
+                  {},
+                  {.settings = {{fmt::format("grid=O{}", rows), fmt::format("levels={}", levels),
+                                 fmt::format("steps={}", 4 * steps)}}}},
+                 4 * steps, 1);
   const double roof = copy_seconds * (mesh::own_faces + 1);
-  print({fmt::format("the flux divergence alone, O{} x {}", rows, levels), alone.seconds, {},
-         has_target ? std::optional(roof / 0.85) : std::nullopt, roof, rate_text(alone, cells, 4 * steps)});
+  print({fmt::format("the flux divergence alone, O{} x {}", rows, levels),
+         alone.seconds,
+         {},
+         has_target ? std::optional(roof / 0.85) : std::nullopt,
+         roof,
+         rate_text(alone, cells, 4 * steps)});
 }
 
 void bench_box(const Bench& bench, std::vector<int> box, bool is_limited, bool has_target) {
@@ -84,18 +99,24 @@ void bench_box(const Bench& bench, std::vector<int> box, bool is_limited, bool h
   double cells = 1;
   for (const int size : box) cells *= size;
   const auto steps = static_cast<int>(std::ceil((on_gpu ? 2e10 : 4e7) / cells));
-  std::vector<std::string> settings{fmt::format("steps={}", steps), fmt::format("limiter={}", is_limited),
+  std::vector<std::string> settings{fmt::format("steps={}", steps),
+                                    fmt::format("limiter={}", is_limited),
                                     is_limited ? "gauge=infinite" : "gauge=standard"};
-  std::vector<std::string> arguments{std::to_string(bench.device.threads), std::to_string(steps), is_limited ? "1" : "0"};
+  std::vector<std::string> arguments{std::to_string(bench.device.threads), std::to_string(steps),
+                                     is_limited ? "1" : "0"};
   for (size_t axis = 0; axis < box.size(); ++axis) {
     settings.push_back(fmt::format("n{}={}", "xyz"[axis], box[axis]));
     arguments.push_back(std::to_string(box[axis]));
   }
-  const Timing timing = time_graph(bench, {"mpdata-structured", "", {}, {.settings = {settings}}}, steps, on_gpu ? 1 : 5);
-  Measurement result{.name = fmt::format("{}, {}", fmt::join(box, " x "), is_limited ? "limited, infinite gauge" : "plain"),
+  const Timing timing = time_graph(bench, {"mpdata-structured", "", {}, {.settings = {settings}}},
+                                   steps, on_gpu ? 1 : 5);
+  Measurement result{.name = fmt::format("{}, {}", fmt::join(box, " x "),
+                                         is_limited ? "limited, infinite gauge" : "plain"),
                      .seconds = timing.seconds,
                      .remark = rate_text(timing, cells, steps)};
-  const std::optional<double> peer = on_gpu ? std::nullopt : add_peer(bench, "PyMPDATA", "python/bench-structured", arguments, result);
+  const std::optional<double> peer =
+      on_gpu ? std::nullopt
+             : add_peer(bench, "PyMPDATA", "python/bench-structured", arguments, result);
   if (has_target) require_ratio(peer, 2.5, result);
   print(result);
 }
@@ -108,13 +129,18 @@ void write_mesh(const std::filesystem::path& path, Grid grid) {
     using std::numbers::pi;
     const mesh::Shape<double>& shape = dual->shapes()[node];
     const double from_top = mesh::angle_between(dual->point(node), {1.5 * pi, pi / 6}) / 0.2;
-    values.insert(values.end(), {dual->area(node), shape.cosine, 3000 * std::exp(-from_top * from_top)});
+    values.insert(values.end(),
+                  {dual->area(node), shape.cosine, 3000 * std::exp(-from_top * from_top)});
     for (int face = 0; face < mesh::faces; ++face)
       if (!mesh::is_vertical(face))
-        values.insert(values.end(), {static_cast<double>(dual->links()[node].across[face]), shape.eastward[face], shape.northward[face],
-                                     face == mesh::poleward ? shape.open_northward : shape.northward[face]});
+        values.insert(values.end(),
+                      {static_cast<double>(dual->links()[node].across[face]), shape.eastward[face],
+                       shape.northward[face],
+                       face == mesh::poleward ? shape.open_northward : shape.northward[face]});
   }
-  std::ofstream(path, std::ios::binary).write(reinterpret_cast<const char*>(values.data()), std::ssize(values) * std::int64_t{sizeof(double)});
+  std::ofstream(path, std::ios::binary)
+      .write(reinterpret_cast<const char*>(values.data()),
+             std::ssize(values) * std::int64_t{sizeof(double)});
 }
 
 // Set-up is all but the making of the standard case.
@@ -129,10 +155,13 @@ Measurement solve(const Bench& bench, const std::vector<std::string>& settings) 
   Execution& execution = started.value().execution;
   loaded.fill(execution);
   const Report report = execution.run();
-  const double iterations = *reinterpret_cast<double*>(execution.read(loaded.graph.buffer_named("iterations")).data);
-  return {.name = fmt::format("{}, with set-up{}", fmt::join(settings, ", "), bench.device.own_memory ? "" : ", one core"),
+  const double iterations =
+      *reinterpret_cast<double*>(execution.read(loaded.graph.buffer_named("iterations")).data);
+  return {.name = fmt::format("{}, with set-up{}", fmt::join(settings, ", "),
+                              bench.device.own_memory ? "" : ", one core"),
           .seconds = setup + report.seconds,
-          .remark = fmt::format("{} iterations in {}, {}", iterations, seconds_text(report.seconds), energy_text(report))};
+          .remark = fmt::format("{} iterations in {}, {}", iterations, seconds_text(report.seconds),
+                                energy_text(report))};
 }
 
 }  // namespace
@@ -161,15 +190,20 @@ void bench_gcr(const Bench& given) {
   for (const int rows : {32, 64, 128, 256}) {
     Measurement result = solve(bench, {fmt::format("grid=O{}", rows), "levels=41"});
     if (rows == 64 && !bench.device.own_memory) {
-      const auto path = std::filesystem::temp_directory_path() / fmt::format("taskrun-mesh-{}", getpid());
+      const auto path =
+          std::filesystem::temp_directory_path() / fmt::format("taskrun-mesh-{}", getpid());
       write_mesh(path, Grid::named("O64"));
-      require_ratio(add_peer(bench, "PETSc's CG with ILU(0)", "python/bench-elliptic", {path, "41"}, result), 6, result);
+      require_ratio(
+          add_peer(bench, "PETSc's CG with ILU(0)", "python/bench-elliptic", {path, "41"}, result),
+          6, result);
       remove(path);
-      require_ratio(result.peers.emplace_back(Peer{"PETSc's best", 6.9, "a Zen 3 core"}).seconds, 6, result);
+      require_ratio(result.peers.emplace_back(Peer{"PETSc's best", 6.9, "a Zen 3 core"}).seconds, 6,
+                    result);
     }
     print(result);
   }
-  for (const char* const other : {"preconditioner=coarse", "preconditioner=line"}) print(solve(bench, {"grid=O64", other}));
+  for (const char* const other : {"preconditioner=coarse", "preconditioner=line"})
+    print(solve(bench, {"grid=O64", other}));
 }
 
 void bench_timestep(const Bench& bench) {
@@ -177,8 +211,12 @@ void bench_timestep(const Bench& bench) {
   for (const int rows : {48, 160}) {
     const int steps = rows == 48 ? 24 : 8;
     JobOptions options = runner.options(0, steps);
-    options.settings.assignments = {fmt::format("grid=O{}", rows), "levels=137", fmt::format("steps={}", steps)};
-    compare_with_dmda(bench, runner, options, {fmt::format("{} steps, O{} x 137, from and to host memory", steps, rows), rows == 48 ? std::vector{1, 2, 4} : std::vector{1, 2}, false, rows == 48 ? 2.0 : 1.0});
+    options.settings.assignments = {fmt::format("grid=O{}", rows), "levels=137",
+                                    fmt::format("steps={}", steps)};
+    compare_with_dmda(
+        bench, runner, options,
+        {fmt::format("{} steps, O{} x 137, from and to host memory", steps, rows),
+         rows == 48 ? std::vector{1, 2, 4} : std::vector{1, 2}, false, rows == 48 ? 2.0 : 1.0});
   }
 }
 

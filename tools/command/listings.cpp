@@ -87,8 +87,8 @@ void describe(const Graph& graph) {
     if (!parameter.settable) continue;
     const bool renamed = !parameter.dataset.empty() && parameter.dataset != parameter.name;
     (parameter.constant_of == nullptr ? parameters : constants)
-        .push_back({parameter.name, type_text(parameter),
-                    "= " + parameter.default_text, parameter.unit,
+        .push_back({parameter.name, type_text(parameter), "= " + parameter.default_text,
+                    parameter.unit,
                     parameter.help + (renamed ? (parameter.is_inferred() ? " (from " : " (") +
                                                     parameter.dataset + " in files)"
                                               : "")});

@@ -31,12 +31,14 @@ Results::Results(const RunOptions& options, const LoadedGraph& loaded, const Pro
 
 void Results::add_picture(const std::string& name, const Problem& problem) {
   picture_.emplace(name);
-  for (int buffer = 0; buffer < std::ssize(problem.buffers) && drawn_buffer_ < 0; ++buffer)
-    if (problem.buffers[buffer].is_output && is_drawable(problem, buffer)) drawn_buffer_ = buffer;
+  for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
+    if (problem.buffers[buffer].is_output && is_drawable(problem, buffer) &&
+        (drawn_buffer_ < 0 ||
+         problem.buffers[buffer].output_rank < problem.buffers[drawn_buffer_].output_rank))
+      drawn_buffer_ = buffer;
   if (drawn_buffer_ < 0) throw InputError("{}: no output has two dimensions to draw", name);
   const Buffer& drawn = problem.buffers[drawn_buffer_];
-  if (const std::int64_t fields = drawable_fields(problem, drawn_buffer_);
-      drawn_field_ >= fields)
+  if (const std::int64_t fields = drawable_fields(problem, drawn_buffer_); drawn_field_ >= fields)
     throw InputError("--draw-field {}: '{}' has only {}", drawn_field_ + 1, drawn.name, fields);
 }
 

@@ -27,7 +27,8 @@ struct Mesh {
     const Table table = *given;
     Sweep sweep{table.constants, table.sizes, links, shapes, own_table, {}};
     for (int port = 0; port < Body::ports; ++port)
-      sweep.ports[port] = {ports[port], table.strides[port], table.copy_strides[port], table.sizes.levels, 0, 0};
+      sweep.ports[port] = {
+          ports[port], table.strides[port], table.copy_strides[port], table.sizes.levels, 0, 0};
     run_nodes(sweep, launch, Body());
   }
 
