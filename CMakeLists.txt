@@ -5,6 +5,7 @@ project(taskrun VERSION 0.1.0 LANGUAGES C CXX
 set(TASKRUN_CUDA AUTO CACHE STRING "Build the CUDA device: ON, OFF, or AUTO if nvcc is found")
 set(TASKRUN_ISAS native CACHE STRING "CPU kernels: native, all, or some of portable;avx2;avx512")
 set(TASKRUN_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+option(TASKRUN_MPI "Run on several ranks, if MPI and StarPU-MPI are found" ON)
 option(TASKRUN_XRT "Drive FPGA cards, if XRT is found" ON)
 option(TASKRUN_PYTHON_MODULE "Build the Python module, which needs nanobind" OFF)
 option(TASKRUN_TESTS "Build the tests" OFF)

@@ -27,6 +27,11 @@ struct BlockRange {
   [[nodiscard]] std::int64_t shared_with(BlockRange other) const {
     return std::max<std::int64_t>(std::min(end, other.end) - std::max(first, other.first), 0);
   }
+  // Empty if they share nothing.
+  [[nodiscard]] BlockRange within(BlockRange other) const {
+    const std::int64_t start = std::clamp(first, other.first, other.end);
+    return {start, start + shared_with(other)};
+  }
   [[nodiscard]] BlockRange shifted(std::int64_t by) const { return {first + by, end + by}; }
 };
 

@@ -57,6 +57,9 @@ struct Port {
   bool is_optional = false;
   bool is_scratch = false;  // it is written, and the task gets a buffer of its own for it
   bool wraps = false;       // the halo of the first points is the last ones, and the other way
+  // With the reach `whole`: it reads only the task's own points, along another dimension of that
+  // size.
+  bool is_aligned = false;
 };
 
 enum class ValueType { real, integer, boolean, grid, truncation, choice };  // as in the schema
@@ -132,6 +135,16 @@ struct Reduction {
   std::string total;
 };
 
+// Only the first has kernels. The runtime does the others, from the first CPU.
+enum class Duty {
+  compute,
+  record,     // hands its buffers to the output file
+  pause,      // ranks compare their times
+  halo,       // fills their ghosts
+  gather,     // gives each of them all of the buffers
+  transpose,  // between their whole fields and their points of all fields
+};
+
 struct Codelet {
   std::string name;
   std::string description{};
@@ -160,8 +173,11 @@ struct Codelet {
   bool keeps_unit = false;  // all its ports have one unit
   bool internal = false;    // graphs cannot name it
   bool is_users = false;    // whatever it throws is reported with its task
-  bool records = false;     // it has no kernel: the first CPU hands its buffers to the output file
+  bool transposes = false;  // it only copies between its ports: whole fields, and nodes
+  Duty duty = Duty::compute;
 
+  [[nodiscard]] bool computes() const { return duty == Duty::compute; }
+  [[nodiscard]] bool exchanges() const { return duty >= Duty::halo; }
   [[nodiscard]] const Port& port(size_t binding) const {
     return ports[std::min(binding, ports.size() - 1)];
   }
@@ -179,7 +195,7 @@ struct Codelet {
 // Graphs point into their catalog, which must outlive them.
 using Catalog = std::map<std::string, Codelet, std::less<>>;
 
-// The codelet that `records`.
+// The codelet whose duty is to record.
 constexpr const char* recording_codelet = "output at a step";
 
 inline void add(Catalog& catalog, Codelet codelet) {

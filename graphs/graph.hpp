@@ -42,6 +42,10 @@ struct Buffer {
   // Both in a hosted problem. The lender, "host" or a device, has the memory of the host's array.
   std::string lender{};
   bool is_resident = false;
+  // Among ranks, what each holds beside its own points: so many on either side, or all.
+  int ghosts = 0;
+  bool ghosts_wrap = false;
+  bool is_gathered = false;
 
   // -1 for a scalar.
   [[nodiscard]] int split_dimension() const { return dimensions.empty() ? -1 : dimensions.back(); }

@@ -6,6 +6,15 @@ namespace taskrun {
 
 void apply_hosting(const Hosting& hosting, Problem& problem) {
   problem.is_hosted = true;
+  problem.rank = hosting.rank;
+  problem.node_of_rank = hosting.node_of_rank;
+  for (const auto& [index, cuts] : hosting.cuts) {
+    Dimension& dimension = problem.dimensions[index];
+    if (cuts.back() != dimension.size)
+      throw InputError("the ranks own {} points of '{}' together, but it has {}{}", cuts.back(),
+                       dimension.name, dimension.size, dimension.origin);
+    dimension.cuts = cuts;
+  }
   const std::vector<bool> is_changed = problem.changed_buffers();
   for (size_t index = 0; index < problem.buffers.size(); ++index) {
     Buffer& buffer = problem.buffers[index];

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace taskrun {
 
@@ -24,6 +25,10 @@ struct Hosting {
 
   std::map<std::string, Binding> bindings{};  // by buffer
   bool uses_standard_case = false;
+  // Of a host with several ranks. The cuts are by dimension, in points.
+  int rank = 0;
+  std::vector<int> node_of_rank{0};
+  std::map<int, std::vector<std::int64_t>> cuts{};
 
   bool operator==(const Hosting&) const = default;
 };

@@ -141,6 +141,20 @@ struct Link {
   bool contended = true;      // else any number of copies run at once, each at the full rate
 };
 
+constexpr int most_ranks = 1 << 17;
+
+// Between ranks. The defaults are assumed: those of 200 Gbit/s InfiniBand, and of StarPU-MPI in one
+// node's memory.
+struct Network {
+  int nodes = 0;  // of a cluster, each like the platform; 0: it describes none
+  int ranks_in_a_node = 1;
+  double latency = 2e-6;
+  double rate = 24e9;  // of a node, each way
+  double joules_per_byte = 1e-9;
+  double message_seconds = 20e-6;  // that a rank spends on each, also within a node
+  double rate_in_a_node = 5e9;     // of a rank
+};
+
 struct Platform {
   std::vector<DeviceInfo> devices;  // the first is a CPU in host memory
   std::int64_t host_bytes = 0;      // that a plan may use
@@ -151,6 +165,7 @@ struct Platform {
   std::string name{};  // empty for this machine
   std::string description{};
   std::string why_no_gpu{};  // if one was looked for in vain
+  Network network{};
 
   void attach(DeviceInfo device, const Link& link) {
     device.link = static_cast<int>(links.size());

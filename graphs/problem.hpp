@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "graphs/blocks.hpp"
 #include "graphs/graph.hpp"
 #include "graphs/grid.hpp"
 #include "graphs/hosting.hpp"
@@ -64,6 +65,10 @@ struct Dimension {
   std::optional<Grid> grid{};
   std::optional<int> truncation{};
   int ends_at = -1;  // a scalar buffer
+  // In points: rank r owns from cut r to the next. Without any, each rank does all of it.
+  std::vector<std::int64_t> cuts{};
+  std::int64_t edge_points =
+      0;  // beside other ranks, that wait for their halos in tiles of their own
 };
 
 struct Problem {
@@ -82,8 +87,32 @@ struct Problem {
   std::vector<int> recorded;
   std::vector<std::int64_t> output_steps;
   bool is_hosted = false;  // a host program binds its arrays
+  // Among ranks, a problem has the sizes of all and the steps of one.
+  int rank = 0;
+  std::vector<int> node_of_rank{0};
+  std::vector<int> kept_at_pauses{};  // buffers, which go to their new owners
+  bool makes_whole_case = false;      // each rank makes all of the standard case
+
+  [[nodiscard]] int ranks() const { return static_cast<int>(node_of_rank.size()); }
+  [[nodiscard]] bool is_divided(int dimension) const {
+    return dimension >= 0 && !dimensions[dimension].cuts.empty();
+  }
+  // A scalar's dimension, -1, has one point.
+  [[nodiscard]] BlockRange points_of(int owner, int dimension) const {
+    if (!is_divided(dimension)) return {0, dimension < 0 ? 1 : dimensions[dimension].size};
+    return {dimensions[dimension].cuts[owner], dimensions[dimension].cuts[owner + 1]};
+  }
+  [[nodiscard]] BlockRange own_points(int dimension) const { return points_of(rank, dimension); }
+  [[nodiscard]] double own_share(int dimension) const {
+    return !is_divided(dimension) ? 1
+                                  : static_cast<double>(own_points(dimension).size()) /
+                                        static_cast<double>(dimensions[dimension].size);
+  }
 
   [[nodiscard]] Extent extent(int buffer) const;
+  [[nodiscard]] Extent own_extent(int buffer) const {
+    return {extent(buffer).rows, own_points(buffers[buffer].split_dimension()).size()};
+  }
   [[nodiscard]] std::vector<Extent> extents(const Task& task) const;
   [[nodiscard]] std::int64_t element_bytes(int buffer) const {
     return taskrun::element_bytes(buffers[buffer].type, precision);

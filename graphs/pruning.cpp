@@ -75,7 +75,7 @@ class Pruner {
       for (size_t i = 0; i < task.buffers.size(); ++i)
         if (const Port& port = task.codelet->port(i); port.access != Access::read)
           writers_[task.buffers[i]].push_back({index, port.is_optional});
-      if (!has_outputs || task.codelet->records) keep(index);
+      if (!has_outputs || !task.codelet->computes()) keep(index);
     });
     for (const Loop& loop : problem_.loops) {
       for (const int buffer : loop.watched_buffers()) need(buffer);

@@ -69,7 +69,9 @@ std::map<int, std::map<int, double>> shares_of(const Summary& summary) {
       const int device =
           seen.emplace(std::pair(index, tile), stage.segments[tile].device).first->second;
       summary.job.problem.for_each_task(stage.steps, [&](int task, double) {
-        shares[task][device] += plan.placement.tiling(stage.dimension).share(tile);
+        shares[task][device] +=
+            plan.placement.tiling(stage.dimension).share(stage.segments[tile].tile) /
+            summary.job.problem.own_share(stage.dimension);
       });
     }
   }

@@ -14,6 +14,6 @@ struct OutputView {
   std::optional<Picture> picture;  // of a buffer of fields, the first
 };
 
-std::vector<OutputView> view_outputs(Execution& execution);
+std::vector<OutputView> view_outputs(const Collector& outputs);
 
 }  // namespace taskrun

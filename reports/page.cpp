@@ -57,7 +57,7 @@ std::vector<std::pair<std::string, Figure>> figures_of(const Report& report) {
     if (report.energy.size() > 1)
       figures.push_back({"energy of " + part.name, {part.joules, joules_text, part.source()}});
   for (const DeviceReport& used : report.devices)
-    figures.push_back({used.device.name + " busy", {used.busy_seconds, seconds_text, timed}});
+    figures.push_back({used.title() + " busy", {used.busy_seconds, seconds_text, timed}});
   for (const Transfer& moved : report.transfers)
     figures.push_back(
         {moved.from + " to " + moved.to, {static_cast<double>(moved.bytes), bytes_text, timed}});
@@ -122,6 +122,10 @@ std::string report_page(const Summary& summary) {
   html += outputs_section(summary);
   if (is_measured)
     html += "<h2>Predicted beside measured</h2>\n" + table(comparison(summary), true);
+  if (summary.job.problem.ranks() > 1)
+    html +=
+        fmt::format("<p>Below, all but the measured timeline are of rank {}'s first plan.</p>\n",
+                    summary.job.problem.rank);
   html +=
       "<h2>Graph</h2>\n<p>Data flow from left to right. Point at a mark in any figure for its "
       "details.</p>\n" +

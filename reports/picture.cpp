@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <unordered_map>
 
 #include "graphs/spectra.hpp"
 #include "reports/raster.hpp"
@@ -84,21 +85,20 @@ std::int64_t drawable_fields(const Problem& problem, int buffer) {
   return problem.buffers[buffer].is_fields && !is_one_plane(problem, buffer) ? extent.points : 1;
 }
 
-Picture draw(const Problem& problem, int buffer, const HostView& view, std::int64_t field,
-             int width) {
-  const Values values = [&view](std::int64_t row, std::int64_t point) {
-    return view.visit(
-        [&](const auto* data) { return static_cast<double>(data[view.layout.index(row, point)]); });
-  };
+namespace {
+
+Picture picture_of(const Problem& problem, int buffer, const Values& values, std::int64_t field,
+                   int width, std::string (*encode)(const Raster&)) {
+  const Extent extent = problem.extent(buffer);
   constexpr const char* map_caption = "180 W to 180 E, with dots every 30 degrees";
   if (const Dimension* const nodes = problem.nodes(buffer)) {
     const Values turned = [&](std::int64_t node, std::int64_t row) { return values(row, node); };
-    return {png_of(map_of(nodes->grid.value(), turned, field, width)), map_caption};
+    return {encode(map_of(nodes->grid.value(), turned, field, width)), map_caption};
   }
   if (const Dimension* const horizontal = problem.horizontal(buffer)) {
     if (horizontal->grid)
-      return {png_of(map_of(*horizontal->grid, values, field, width)), map_caption};
-    return {png_of(triangle_of(horizontal->truncation.value_or(0), values, field, width)),
+      return {encode(map_of(*horizontal->grid, values, field, width)), map_caption};
+    return {encode(triangle_of(horizontal->truncation.value_or(0), values, field, width)),
             "log10 of the magnitude; degree to the right, order up"};
   }
   const Buffer& declared = problem.buffers[buffer];
@@ -106,10 +106,9 @@ Picture draw(const Problem& problem, int buffer, const HostView& view, std::int6
     return problem.dimensions[declared.dimensions[declared.dimensions.size() - 1 - back]];
   };
   if (!declared.is_fields)
-    return {png_of(sampled(width, width / 3,
+    return {encode(sampled(width, width / 3,
                            [&](double x, double y) {
-                             return values(index_at(y, view.layout.rows),
-                                           index_at(x, view.layout.points));
+                             return values(index_at(y, extent.rows), index_at(x, extent.points));
                            })),
             from_last(0).name + " to the right, " + from_last(1).name + " down"};
   const bool is_plane = is_one_plane(problem, buffer);
@@ -119,13 +118,44 @@ Picture draw(const Problem& problem, int buffer, const HostView& view, std::int6
   const std::int64_t ny = up.size;
   const auto height = static_cast<int>(
       std::clamp<std::int64_t>(width * ny / nx, width / 8, std::int64_t{2} * width));
-  return {png_of(sampled(width, height,
+  return {encode(sampled(width, height,
                          [&](double x, double y) {
                            const std::int64_t row = index_at(1 - y, ny);
                            return is_plane ? values(index_at(x, nx), row)
                                            : values(row * nx + index_at(x, nx), field);
                          })),
           right.name + " to the right, " + up.name + " up"};
+}
+
+double value_at(const HostView& view, std::int64_t row, std::int64_t point) {
+  return view.visit(
+      [&](const auto* data) { return static_cast<double>(data[view.layout.index(row, point)]); });
+}
+
+}  // namespace
+
+// Among ranks, a first pass only notes which values the picture shows.
+Picture draw(const Collector& outputs, int buffer, std::int64_t field, int width) {
+  const Problem& problem = outputs.execution().problem();
+  if (!problem.is_divided(problem.buffers[buffer].split_dimension()))
+    return picture_of(problem, buffer, std::bind_front(value_at, outputs.execution().read(buffer)),
+                      field, width, png_of);
+  const std::int64_t rows = problem.extent(buffer).rows;
+  std::unordered_map<std::int64_t, double> shown;
+  const Values values = [&](std::int64_t row, std::int64_t point) {
+    return shown[point * rows + row];
+  };
+  picture_of(problem, buffer, values, field, width, [](const Raster&) { return std::string(); });
+  std::vector<std::int64_t> places;
+  places.reserve(shown.size());
+  for (const auto& entry : shown) places.push_back(entry.first);
+  std::ranges::sort(places);
+  auto next = places.begin();
+  outputs.for_each_piece(buffer, [&](const HostView& view) {
+    for (; next != places.end() && *next / rows < view.points().end; ++next)
+      shown[*next] = value_at(view, *next % rows, *next / rows);
+  });
+  return picture_of(problem, buffer, values, field, width, png_of);
 }
 
 }  // namespace taskrun

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "graphs/problem.hpp"
-#include "runtime/host_view.hpp"
+#include "runtime/ranks/pieces.hpp"
 
 namespace taskrun {
 
@@ -20,7 +20,6 @@ struct Picture {
 };
 
 // `field` counts from 0, and only matters for a buffer of fields.
-Picture draw(const Problem& problem, int buffer, const HostView& view, std::int64_t field,
-             int width);
+Picture draw(const Collector& outputs, int buffer, std::int64_t field, int width);
 
 }  // namespace taskrun

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "scheduler/explain.hpp"
 
@@ -45,6 +46,45 @@ std::string plan_line(const PlannedJob& job) {
   if (goal.gamma) text += fmt::format(", gamma {}", *goal.gamma);
   if (job.plan.placement.resident) text += ", resident";
   return job.platform.name.empty() ? text : text + ", on " + job.platform.title();
+}
+
+std::string ranks_text(const Summary& summary) {
+  const Problem& problem = summary.job.problem;
+  const std::string all = fmt::format(
+      "{} on {}", problem.ranks(),
+      counted(std::ssize(std::set(problem.node_of_rank.begin(), problem.node_of_rank.end())),
+              "node"));
+  if (summary.shares.empty())
+    return fmt::format("{}; these figures are of rank {}", all, problem.rank);
+  const auto [least, most] = std::ranges::minmax(summary.shares);
+  return fmt::format("{}, each with {:.3g}% to {:.3g}% of the work", all, 100 * least, 100 * most);
+}
+
+std::string balance_text(const std::vector<Report::Round>& rounds) {
+  double bytes = 0;
+  for (const Report::Round& round : rounds) bytes += static_cast<double>(round.sent_bytes);
+  return fmt::format(
+      "the slowest rank was {:.1f}% over the mean, and after {} {:.1f}%; {} moved {}",
+      100 * (rounds.front().imbalance - 1), counted(std::ssize(rounds), "round"),
+      100 * (rounds.back().imbalance - 1),
+      counted(std::ranges::count(rounds, true, &Report::Round::moves), "new cut"),
+      bytes_text(bytes));
+}
+
+Json ranks_json(const Summary& summary) {
+  const Report::Exchanges& sent = summary.report.exchanges;
+  Json json{{"count", summary.job.problem.ranks()},
+            {"nodes", summary.job.problem.node_of_rank},
+            {"shares", summary.shares},
+            {"sent_bytes", std::llround(sent.bytes)},
+            {"messages", sent.messages},
+            {"exchange_seconds", sent.seconds},
+            {"rounds", Json::array()}};
+  for (const Report::Round& round : summary.report.rounds)
+    json["rounds"].push_back({{"imbalance", round.imbalance},
+                              {"moves", round.moves},
+                              {"moved_bytes", round.sent_bytes}});
+  return json;
 }
 
 Json energy_json(const Report& report) {
@@ -155,12 +195,16 @@ Rows summary_rows(const Summary& summary) {
   row("graph", graph);
   if (const std::string given = partial_inputs(problem); !given.empty()) row("input", given);
   row("plan", plan_line(summary.job));
-  for (const DeviceReport& used : report.devices) {
+  if (problem.ranks() > 1) row("ranks", ranks_text(summary));
+  const size_t shown = std::min<size_t>(report.devices.size(), problem.ranks() > 1 ? 8 : SIZE_MAX);
+  for (const DeviceReport& used : std::span(report.devices).first(shown)) {
     const DeviceInfo& device = used.device;
-    row("device", fmt::format("{} ({}{}): {}", device.name, device.model,
+    row("device", fmt::format("{} ({}{}): {}", used.title(), device.model,
                               device.own_memory ? "" : ", " + counted(device.threads, "thread"),
                               counted(used.tasks, "task")));
   }
+  if (shown < report.devices.size())
+    row("device", fmt::format("and {} more", report.devices.size() - shown));
   if (report.is_simulated)
     row("time", seconds_text(report.seconds) + " (modelled)");
   else
@@ -171,7 +215,7 @@ Rows summary_rows(const Summary& summary) {
                                        : "",
                     seconds_text(summary.setup_seconds), seconds_text(summary.process_seconds)));
   row("energy", energy_text(report));
-  if (const Prediction& predicted = summary.job.plan.predicted; report.is_simulated)
+  if (const Outcome& predicted = summary.expected; report.is_simulated)
     row("in all", fmt::format("{}, and at most {:.0f} W", joules_text(predicted.joules),
                               peak_watts(summary.job.platform, summary.predicted.events)));
   else
@@ -182,6 +226,11 @@ Rows summary_rows(const Summary& summary) {
     row("moved",
         fmt::format("{} from {} to {} in {}", bytes_text(static_cast<double>(transfer.bytes)),
                     transfer.from, transfer.to, counted(transfer.count, "transfer")));
+  if (const Report::Exchanges& sent = report.exchanges; problem.ranks() > 1)
+    row("sent",
+        fmt::format("{} between ranks in {}; a rank's exchanges took {}", bytes_text(sent.bytes),
+                    counted(sent.messages, "message"), seconds_text(sent.seconds)));
+  if (!report.rounds.empty()) row("balance", balance_text(report.rounds));
   constexpr size_t most_stages_shown = 8;
   for (const FpgaStage& stage :
        std::span(report.fpga_stages).first(std::min(most_stages_shown, report.fpga_stages.size())))
@@ -210,8 +259,8 @@ std::string summary_json(const Summary& summary) {
       {"joules", report.total_energy().joules},
       {"joules_source", report.total_energy().source()},
       {"predicted",
-       {{"seconds", summary.job.plan.predicted.seconds},
-        {"joules", summary.job.plan.predicted.joules},
+       {{"seconds", summary.expected.seconds},
+        {"joules", summary.expected.joules},
         {"peak_watts", peak_watts(summary.job.platform, summary.predicted.events)}}},
       {"predicted_energy", energy_json(summary.predicted)},
       {"platform", summary.job.platform.name.empty() ? local_platform : summary.job.platform.name},
@@ -233,6 +282,7 @@ std::string summary_json(const Summary& summary) {
                 {"model", used.device.model}, {"emulated", used.device.emulated},
                 {"tasks", used.tasks},        {"busy_seconds", used.busy_seconds}};
     if (!used.device.own_memory) device["threads"] = used.device.threads;
+    if (used.rank >= 0) device["rank"] = used.rank;
     json["devices"].push_back(std::move(device));
   }
   for (const FpgaStage& stage : report.fpga_stages)
@@ -240,6 +290,7 @@ std::string summary_json(const Summary& summary) {
   for (const OpticalAccount& account : report.optical)
     json["optical"].push_back(optical_json(summary.job, account));
   if (report.emulation_seconds > 0) json["emulation_seconds"] = report.emulation_seconds;
+  if (problem.ranks() > 1) json["ranks"] = ranks_json(summary);
   json["stated_error"] = summary.job.stated_error;
   json["energy"] = energy_json(report);
   for (const Transfer& moved : report.transfers)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graphs/quantities.hpp"
+#include "reports/events.hpp"
 #include "reports/output_views.hpp"
 #include "reports/table.hpp"
 #include "runtime/files/reference.hpp"
@@ -21,6 +22,17 @@ struct Summary {
   double process_seconds = 0;
   std::vector<Comparison> comparisons{};
   std::vector<OutputView> outputs{};  // only for a page
+  Outcome expected = job.plan.predicted;
+  // Both once the ranks have joined their summaries.
+  std::vector<double> shares{};  // of the work, by rank, at the end
+  std::optional<Tracks> tracks{};
+
+  // Of the run or of the prediction.
+  [[nodiscard]] Tracks tracks_of(const Report& which) const {
+    Tracks own = tracks && &which == &report ? *tracks : Tracks();
+    if (own.names.empty()) own.add(job, which.events);
+    return own;
+  }
 };
 
 std::string summary_table(const Summary& summary);

@@ -35,33 +35,36 @@ std::vector<Point> stairs(const Chart& chart, const std::vector<PowerStep>& step
 
 std::string timeline_figure(const Summary& summary, const Report& report) {
   constexpr double row_height = 24;
-  std::map<int, std::vector<const Event*>> tracks;
-  for (const Event& event : report.events) tracks[track_of(event)].push_back(&event);
+  constexpr size_t most_rows = 64;
+  const Tracks all = summary.tracks_of(report);
+  std::map<int, std::vector<const Slice*>> tracks;
+  for (const Slice& slice : all.slices)
+    if (tracks.size() < most_rows || tracks.contains(slice.track))
+      tracks[slice.track].push_back(&slice);
   const auto rows = static_cast<double>(std::max<size_t>(tracks.size(), 1));
   Chart chart(Chart::top + Chart::bottom + rows * row_height, time_axis(summary), {"", 0, rows});
   double row = rows;
   for (auto& [track, events] : tracks) {
     const double middle = chart.at(0, --row + 0.5).y;
-    chart.text({Chart::left - 6, middle}, track_name(summary.job.platform, track),
-               Svg::Anchor::end);
+    chart.text({Chart::left - 6, middle}, all.names.at(track), Svg::Anchor::end);
     std::stable_sort(events.begin(), events.end(),
-                     [](const Event* a, const Event* b) { return a->start < b->start; });
-    const double height = events.front()->kind == Event::Kind::run ? 18 : 9;
+                     [](const Slice* a, const Slice* b) { return a->start < b->start; });
+    const double height = events.front()->is_segment ? 18 : 9;
     for (auto event = events.begin(); event != events.end();) {
       // Events within a pixel of each other's start are drawn as one.
-      const Event& first = **event;
+      const Slice& first = **event;
       const double from = chart.at(first.start, 0).x;
-      const auto next = std::find_if(event + 1, events.end(), [&](const Event* other) {
+      const auto next = std::find_if(event + 1, events.end(), [&](const Slice* other) {
         return chart.at(other->end, 0).x > from + 1.5;
       });
       const double width = chart.at((*(next - 1))->end, 0).x - from;
       const std::string more =
           next - event > 1 ? fmt::format(", and {} after it", next - event - 1) : "";
-      chart.box(
-          {from, middle - height / 2}, {std::max(width > 3 ? width - 0.8 : width, 0.6), height},
-          fmt::format("{}{}", colour(first.device), first.is_summary ? "70" : ""),
-          fmt::format("{}\n{} from {}{}", event_title(summary.job, first),
-                      seconds_text(first.end - first.start), seconds_text(first.start), more));
+      chart.box({from, middle - height / 2},
+                {std::max(width > 3 ? width - 0.8 : width, 0.6), height},
+                fmt::format("{}{}", colour(first.device), first.is_summary ? "70" : ""),
+                fmt::format("{}\n{} from {}{}", first.title, seconds_text(first.end - first.start),
+                            seconds_text(first.start), more));
       event = next;
     }
   }

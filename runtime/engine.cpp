@@ -181,6 +181,7 @@ Engine::Awake::~Awake() {
 Engine::Engine(std::vector<std::unique_ptr<Device>> devices, std::optional<StarpuNeeds> needs)
     : devices_(std::move(devices)), workers_(devices_.size()) {
   if (!needs) return;
+  ranks_ = needs->ranks;
   codelets_ = Codelets::shared();
   session_.emplace(with_workers(std::move(*needs), devices_));
   const Awake awake(*this);
@@ -226,6 +227,17 @@ Engine::Handle Engine::make_handle(int home, std::span<std::byte* const> address
     if (memory != home && addresses[memory] != nullptr)
       starpu_vector_ptr_register(handle, workers_[memory].node, address(memory), address(memory),
                                  0);
+  return handle;
+}
+
+Engine::Handle Engine::make_host_handle(std::byte* start, std::int64_t bytes, std::int64_t rows,
+                                        std::int64_t pitch) {
+  Handle handle = nullptr;
+  const auto address = reinterpret_cast<uintptr_t>(start);
+  if (pitch == bytes && rows * bytes <= std::numeric_limits<int>::max())
+    starpu_vector_data_register(&handle, STARPU_MAIN_RAM, address, rows * bytes, 1);
+  else
+    starpu_matrix_data_register(&handle, STARPU_MAIN_RAM, address, pitch, bytes, rows, 1);
   return handle;
 }
 
@@ -319,9 +331,9 @@ void Engine::fail(const std::exception_ptr& failure) {
     if (device != nullptr) device->is_abandoned = true;
 }
 
-bool Engine::has_failed() {
+std::exception_ptr Engine::failure() {
   const std::scoped_lock lock(mutex_);
-  return failure_ != nullptr;
+  return failure_;
 }
 
 void Engine::rethrow_failure() {

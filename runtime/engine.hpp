@@ -67,11 +67,16 @@ class Engine {
   ~Engine();
 
   [[nodiscard]] bool has_workers() const { return session_.has_value(); }
+  // Null for a job of one process.
+  [[nodiscard]] Ranks* ranks() const { return ranks_; }
   [[nodiscard]] Device& device(int index) const { return *devices_[index]; }
   [[nodiscard]] CpuDevice& host_cpu() const { return dynamic_cast<CpuDevice&>(device(0)); }
 
   // `addresses` is by memory, and null where the data never go. They are valid at `home`.
   Handle make_handle(int home, std::span<std::byte* const> addresses, std::int64_t bytes);
+  // For a message, in host memory alone.
+  static Handle make_host_handle(std::byte* start, std::int64_t bytes, std::int64_t rows,
+                                 std::int64_t pitch);
   static Handle make_token();
   // Without sending the data home.
   static void release(Handle handle);
@@ -91,7 +96,8 @@ class Engine {
 
   // Makes later tasks skip their work. The first failure is kept.
   void fail(const std::exception_ptr& failure);
-  [[nodiscard]] bool has_failed();
+  [[nodiscard]] std::exception_ptr failure();
+  [[nodiscard]] bool has_failed() { return failure() != nullptr; }
   // Clears the failure, and throws it if there was one.
   void rethrow_failure();
 
@@ -108,6 +114,7 @@ class Engine {
 
   std::vector<std::unique_ptr<Device>> devices_;
   std::vector<Worker> workers_;  // by device
+  Ranks* ranks_ = nullptr;
   std::shared_ptr<Codelets> codelets_;
   std::optional<StarpuSession> session_;
   std::vector<std::unique_ptr<ForeignMemory>> foreign_memories_;

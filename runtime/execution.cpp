@@ -5,6 +5,9 @@
 #include <limits>
 
 #include "runtime/convergence.hpp"
+#include "runtime/ranks/pieces.hpp"
+#include "runtime/ranks/ranks.hpp"
+#include "scheduler/ranks/exchanges.hpp"
 #include "scheduler/stages.hpp"
 
 namespace taskrun {
@@ -16,7 +19,9 @@ const Segment on_host_cpu{.device = 0};
 
 double count_tasks(const Problem& problem, const std::vector<Step>& steps) {
   double count = 0;
-  problem.for_each_task(steps, [&](int, double times) { count += times; });
+  problem.for_each_task(steps, [&](int task, double times) {
+    count += problem.tasks[task].codelet->duty <= Duty::record ? times : 0;
+  });
   return count;
 }
 
@@ -28,9 +33,9 @@ bool may_overrun(const Problem& problem, const std::vector<Step>& steps) {
   });
 }
 
-bool records(const Problem& problem, const Stage& stage) {
-  const Step first = stage.steps.front();
-  return !first.is_loop() && problem.tasks[first.index].codelet->records;
+Duty duty_of(const Problem& problem, const Stage& stage) {
+  const Task* const chore = stage.chore(problem);
+  return chore != nullptr ? chore->codelet->duty : Duty::compute;
 }
 
 bool waits_for_the_host(const Problem& problem, const std::vector<PlanStep>& steps) {
@@ -43,6 +48,7 @@ bool waits_for_the_host(const Problem& problem, const std::vector<PlanStep>& ste
 }  // namespace
 
 int lone_device_of(const Problem& problem, const Plan& plan) {
+  if (has_exchanges(problem, problem.steps)) return -1;
   const int device = plan.stages.empty() ? 0 : plan.stages.front().segments.front().device;
   for (const Stage& stage : plan.stages)
     for (const Segment& segment : stage.segments)
@@ -57,6 +63,7 @@ Execution::Execution(const Problem& problem, const Platform& platform, const Pla
     : workspace_(problem, platform, plan, engine, loans),
       all_tasks_(count_tasks(problem, problem.steps)),
       naming_(workspace_.rotations.initial()),
+      exchanger_(workspace_),
       itinerary_(problem, platform, plan, workspace_.rotations,
                  plan.placement.manner != Manner::dynamic),
       sink_([this](const Errand& errand) { submit_errand(errand); }),
@@ -77,7 +84,7 @@ void Execution::prepare_segments() {
   scripts_.clear();
   for (const Stage& stage : plan().stages) {
     std::vector<std::map<int, Script>>& scripts = scripts_.emplace_back(stage.segments.size());
-    if (records(problem(), stage)) continue;
+    if (stage.chore(problem()) != nullptr) continue;
     for (size_t index = 0; index < scripts.size(); ++index) {
       const Segment& segment = stage.segments[index];
       for (const int device : segment.devices())
@@ -108,7 +115,9 @@ void Execution::fill_standard_case() {
     for (const int buffer : problem().tasks[step.index].buffers)
       if (!problem().buffers[buffer].is_absent) overwrite(buffer);
     workspace_.prepare(step.index, on_host_cpu.device);
-    tasks.push_back(workspace_.bind(step.index, on_host_cpu, naming_));
+    const Tiling& tiling = plan().placement.tiling(problem().tasks[step.index].dimension);
+    tasks.push_back(workspace_.bind(step.index, on_host_cpu, naming_,
+                                    problem().makes_whole_case ? tiling.all() : tiling.own()));
   }
   if (!tasks.empty()) engine().device(on_host_cpu.device).record(tasks)->run(1, nullptr);
 }
@@ -158,18 +167,24 @@ void Execution::begin(const Launch& launch) {
   is_queued_ = is_direct_ && timer_;
   if (is_queued_ && launch_.stream == nullptr)
     launch_.stream = engine().device(lone_device_).own_stream();
-  records_.clear();
-  tasks_done_ = 0;
-  metering_.start(launch.is_awaited || !is_queued_);
-  next_progress_ = recorder_.start();
+  if (!resumes_at_) {
+    records_.clear();
+    tasks_done_ = 0;
+    if (problem().ranks() > 1 && !problem().is_hosted)
+      engine().ranks()->share(std::string());  // one clock
+    metering_.start(launch.is_awaited || !is_queued_);
+    next_progress_ = recorder_.start();
+  }
   try {
     if (is_queued_) timer_->start(launch_.stream);
     submit(plan().steps);
+    if (paused_at_) return;
     if (!is_direct_) itinerary_.collect_outputs(naming_, sink_);
     wait_until_pending(0);
     if (is_queued_) timer_->stop(launch_.stream);
   } catch (...) {
     engine().fail(std::current_exception());
+    end_others_if_failed();
     engine().wait_for_all();
   }
   const double seconds = recorder_.stop();
@@ -185,6 +200,25 @@ void Execution::begin(const Launch& launch) {
                           : engine().take_transfers().value_or(recorder_.transfers());
   if (!is_queued_)
     energy_ = metering_.finish(workspace_.platform, seconds, recorder_.working_joules(transfers_));
+}
+
+void Execution::take_over_from(Execution& other) {
+  resumes_at_ = other.paused_at_;
+  metering_ = std::move(other.metering_);
+  recorder_ = std::move(other.recorder_);
+  records_ = other.records_;
+  tasks_done_ = other.tasks_done_ / std::max(other.all_tasks_, 1.0) * all_tasks_;
+}
+
+// They would wait for this one for ever. But a loop that does not converge ends on all alike.
+void Execution::end_others_if_failed() {
+  if (problem().ranks() == 1 || !engine().has_failed()) return;
+  try {
+    std::rethrow_exception(engine().failure());
+  } catch (const Unconverged&) {
+  } catch (...) {
+    engine().ranks()->fail(std::current_exception());
+  }
 }
 
 void Execution::finish() {
@@ -208,7 +242,8 @@ Report Execution::report() const {
 void Execution::submit(const std::vector<PlanStep>& steps) {
   for (const PlanStep& step : steps) {
     // Later steps would claim the buffers that a loop's message shows.
-    if (engine().has_failed()) return;
+    if (engine().has_failed() || paused_at_) return;
+    if (resumes_at_ && step.loop != resumes_at_->loop) continue;
     if (step.stage < 0) {
       submit_loop(step);
       continue;
@@ -221,20 +256,39 @@ void Execution::submit(const std::vector<PlanStep>& steps) {
 
 void Execution::submit_loop(const PlanStep& step) {
   const Loop& loop = problem().loops[step.loop];
-  for (std::int64_t iteration = 1;; ++iteration) {
+  const std::int64_t done =
+      std::exchange(resumes_at_, std::nullopt).value_or(Position{}).iterations;
+  for (std::int64_t iteration = done + 1;; ++iteration) {
     submit(step.body);
-    bool ends = iteration == loop.count;
-    if (loop.until >= 0) {
-      itinerary_.take_on_host(loop.until, Access::read, naming_, sink_);
-      wait_until_pending(0);
-      const int storage = workspace_.rotations.storage(naming_, loop.until);
-      ends = engine().has_failed() ||
-             has_converged(loop, iteration,
-                           real_at(workspace_.address(storage, on_host_cpu), problem().precision));
-    }
+    const bool ends = ends_after(loop, iteration);
     workspace_.rotations.rotate(naming_, loop);
-    if (ends || engine().has_failed()) return;
+    if (ends || engine().has_failed() || stops_at_pause(step, iteration)) return;
   }
+}
+
+bool Execution::ends_after(const Loop& loop, std::int64_t iteration) {
+  if (loop.until < 0) return iteration == loop.count;
+  itinerary_.take_on_host(loop.until, Access::read, naming_, sink_);
+  wait_until_pending(0);
+  if (engine().has_failed()) return true;
+  const int storage = workspace_.rotations.storage(naming_, loop.until);
+  double value = real_at(workspace_.address(storage, on_host_cpu), problem().precision);
+  // Unlike devices round differently, and all must leave the loop together.
+  if (problem().ranks() > 1 && has_exchanges(problem(), loop.steps))
+    engine().ranks()->broadcast(&value, sizeof value);
+  return has_converged(loop, iteration, value);
+}
+
+bool Execution::stops_at_pause(const PlanStep& step, std::int64_t iteration) {
+  if (!launch_.wants_new_plan || step.body.empty() || step.body.back().stage < 0 ||
+      duty_of(problem(), plan().stages[step.body.back().stage]) != Duty::pause)
+    return false;
+  wait_until_pending(0);
+  if (!engine().has_failed() &&
+      launch_.wants_new_plan(
+          {recorder_.busy_seconds(), problem().loops[step.loop].count - iteration}))
+    paused_at_ = {step.loop, iteration};
+  return paused_at_.has_value();
 }
 
 void Execution::submit_errand(const Errand& errand) {
@@ -243,8 +297,12 @@ void Execution::submit_errand(const Errand& errand) {
     engine().submit_to_memory(errand.device, claims(errand));
   else if (errand.kind == Errand::Kind::move)
     submit_move(errand);
-  else if (records(problem(), plan().stages[errand.stage]))
+  else if (const Duty duty = duty_of(problem(), plan().stages[errand.stage]); duty == Duty::pause)
+    return;
+  else if (duty == Duty::record)
     submit_record(errand);
+  else if (duty != Duty::compute)
+    submit_exchange(errand);
   else if (plan().placement.manner == Manner::dynamic)
     submit_to_starpu_policy(errand);
   else
@@ -262,6 +320,24 @@ void Execution::submit_move(const Errand& errand) {
       [this, event, copies = std::ssize(errand.claims)](int) {
         recorder_.add_move(*event, copies);
       });
+}
+
+void Execution::submit_exchange(const Errand& errand) {
+  const Stage& stage = plan().stages[errand.stage];
+  const Estimate& cost = stage.segments.front().estimate;
+  const auto event = std::make_shared<Event>(Event{.kind = Event::Kind::exchange,
+                                                   .device = 0,
+                                                   .joules = cost.joules,
+                                                   .bytes = cost.bytes,
+                                                   .stage = errand.stage,
+                                                   .segment = 0});
+  const Task& task = *stage.chore(problem());
+  exchanger_.submit(
+      task, naming_, claims(errand), [this, event](int) { event->start = recorder_.now(); },
+      [this, event, messages = exchanger_.messages_sent_by(task)](int) {
+        recorder_.add_exchange(*event, messages);
+      });
+  wait_until_pending(most_pending);
 }
 
 void Execution::submit_segment(const Errand& errand) {
@@ -299,16 +375,27 @@ void Execution::submit_record(const Errand& errand) {
   const Stage& stage = plan().stages[errand.stage];
   const Segment& segment = stage.segments[errand.segment];
   const Task& task = problem().tasks[stage.steps.front().index];
-  const std::int64_t record = (records_[task.dimension] += errand.segment == 0 ? 1 : 0) - 1;
-  const BlockRange blocks = segment.blocks(plan().placement.tiling(task.dimension));
+  const int dimension = problem().buffers[task.buffers.front()].split_dimension();
+  const std::int64_t record = (records_[dimension] += errand.segment == 0 ? 1 : 0) - 1;
+  if (problem().ranks() > 1) {
+    wait_until_pending(0);
+    for (const int buffer : task.buffers)
+      if (!engine().has_failed())
+        pass_to_first_rank(*this, buffer, Collector::all_blocks, [&](const HostView& view) {
+          if (launch_.scribe) launch_.scribe(record, buffer, view);
+        });
+    return;
+  }
   std::vector<HostView> views;
   views.reserve(task.buffers.size());
-  for (const int buffer : task.buffers) views.push_back(home_view(buffer));
+  for (const int buffer : task.buffers)
+    views.emplace_back(home_view(buffer)).blocks =
+        segment.blocks(plan().placement.tiling(dimension));
   submit_piece(
       errand, claims(errand),
-      [this, &task, record, blocks, views](Stream) {
+      [this, &task, record, views](Stream) {
         for (size_t i = 0; launch_.scribe && i < views.size(); ++i)
-          launch_.scribe(record, task.buffers[i], views[i], blocks);
+          launch_.scribe(record, task.buffers[i], views[i]);
         return 1;
       },
       errand.segment == 0);
@@ -382,15 +469,18 @@ Engine::Claims Execution::claims(const Errand& errand) {
 void Execution::wait_until_pending(size_t at_most) {
   constexpr std::chrono::milliseconds interval(100);
   do {
+    end_others_if_failed();
     if (Clock::now() < next_progress_) continue;
     if (launch_.progress) launch_.progress(std::min(tasks_done_ / std::max(all_tasks_, 1.0), 1.0));
     metering_.follow(Clock::now());
     next_progress_ = Clock::now() + interval;
   } while (!engine().wait_until_pending(at_most, next_progress_));
+  end_others_if_failed();
 }
 
 HostView Execution::take_to_host_memory(int buffer, Access access) {
-  if (!plan().storage[buffer].slabs[host_memory].exists())
+  if (!plan().storage[buffer].slabs[host_memory].exists() &&
+      problem().own_share(problem().buffers[buffer].split_dimension()) > 0)
     throw RunError(
         "'{}' has no host memory, since it is neither an output nor an input that one needs",
         problem().buffers[buffer].name);
@@ -421,7 +511,8 @@ void Execution::note_new_arguments(int task) {
 HostView Execution::home_view(int buffer) const {
   return {workspace_.home_address(workspace_.rotations.storage(naming_, buffer)),
           workspace_.plan.placement.layout(problem(), buffer), problem().buffers[buffer].type,
-          problem().precision};
+          problem().precision,
+          plan().placement.tiling(problem().buffers[buffer].split_dimension()).own()};
 }
 
 }  // namespace taskrun

@@ -8,6 +8,7 @@
 
 #include "runtime/host_view.hpp"
 #include "runtime/metering.hpp"
+#include "runtime/ranks/exchanger.hpp"
 #include "runtime/recorder.hpp"
 #include "runtime/script.hpp"
 #include "scheduler/itinerary.hpp"
@@ -20,9 +21,9 @@ class Execution {
   // throws, the run stops.
   using Progress = std::function<void(double)>;
 
-  // Given some blocks of an output at one of the problem's output steps, counted from 0, on a
-  // worker's thread. The view is valid during the call.
-  using Scribe = std::function<void(std::int64_t record, int buffer, const HostView&, BlockRange)>;
+  // Given some blocks of an output at one of the problem's output steps, counted from 0, on any
+  // thread of rank 0. The view is valid during the call.
+  using Scribe = std::function<void(std::int64_t record, int buffer, const HostView&)>;
 
   // All four must outlive it.
   Execution(const Problem& problem, const Platform& platform, const Plan& plan, Engine& engine,
@@ -56,17 +57,29 @@ class Execution {
   // The device on which the next run would go past StarPU, or -1.
   [[nodiscard]] int direct_device() const;
 
+  // Nothing is under way at one.
+  struct Pause {
+    double busy_seconds;      // so far
+    std::int64_t later_ones;  // in this loop
+  };
+
   struct Launch {
     Progress progress{};
     Scribe scribe{};
     Stream stream = nullptr;  // for a direct run on a GPU; null: one of its own
     bool is_awaited = true;   // else `finish` may come too late for the meters
+    std::function<bool(const Pause&)> wants_new_plan{};  // then `begin` returns at that pause
   };
 
   // The three parts of `run`. Only a direct run on a GPU is still under way after `begin`.
   void begin(const Launch& launch);
   void finish();
   [[nodiscard]] Report report() const;
+
+  // The next `begin` goes on from the pause at which the other has returned. Its platform must
+  // live.
+  void take_over_from(Execution& other);
+  [[nodiscard]] size_t events() const { return recorder_.events(); }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -81,6 +94,10 @@ class Execution {
   void submit_move(const Errand& errand);
   void submit_segment(const Errand& errand);
   void submit_record(const Errand& errand);
+  void submit_exchange(const Errand& errand);
+  [[nodiscard]] bool ends_after(const Loop& loop, std::int64_t iteration);
+  [[nodiscard]] bool stops_at_pause(const PlanStep& step, std::int64_t iteration);
+  void end_others_if_failed();
   // `work` gives the number of tasks that it ran.
   void submit_piece(const Errand& errand, const Engine::Claims& claims,
                     std::function<double(Stream)> work, bool counts_tasks);
@@ -97,6 +114,7 @@ class Execution {
   std::vector<bool> may_overrun_;    // by stage
   double all_tasks_ = 0;
   Naming naming_;
+  Exchanger exchanger_;
   Itinerary itinerary_;
   Itinerary::Sink sink_;
   std::vector<Engine::Handle> tokens_;  // made when first held
@@ -108,6 +126,11 @@ class Execution {
 
   // Of the current run.
   Launch launch_;
+  struct Position {
+    int loop;
+    std::int64_t iterations;  // that are done
+  };
+  std::optional<Position> paused_at_, resumes_at_;
   bool is_direct_ = false;
   bool is_queued_ = false;
   std::vector<Transfer> transfers_;

@@ -6,6 +6,7 @@
 
 #include "graphs/dataflow.hpp"
 #include "runtime/free_memory.hpp"
+#include "runtime/ranks/agreement.hpp"
 #include "runtime/stopwatch.hpp"
 #include "scheduler/audit.hpp"
 #include "scheduler/figures.hpp"
@@ -63,19 +64,34 @@ void require_kernels(const Decision& decision) {
   });
 }
 
+Problem problem_of(const Graph& graph, const Catalog& catalog, const JobOptions& options) {
+  Problem problem = make_problem(graph, catalog, options.settings);
+  if (problem.is_hosted)
+    problem.standard_case.clear();  // it fills the host's arrays from a problem of its own
+  else if (options.settings.inputs == nullptr && !options.is_simulated)
+    check_standard_case(problem);
+  return problem;
+}
+
 Decision decide_job(const Graph& graph, const Catalog& catalog, const JobOptions& options,
                     Machine& machine) {
   const auto decide_on = [&](const Platform& platform) {
-    Problem problem = make_problem(graph, catalog, options.settings);
-    if (problem.is_hosted)
-      problem.standard_case.clear();  // it fills the host's arrays from a problem of its own
-    else if (options.settings.inputs == nullptr && !options.is_simulated)
-      check_standard_case(problem);
+    Problem problem = problem_of(graph, catalog, options);
     return options.plan.empty() ? decide(std::move(problem), catalog, platform, options.planning)
                                 : open_plan(options.plan, std::move(problem), catalog, platform);
   };
   if (options.is_simulated) return decide_on(machine.platform);
   return decide_in_free_memory(machine.platform, decide_on, measure_free_memory, machine.notices);
+}
+
+void decide_own_part(PlannedJob& job, const Catalog& catalog, const JobOptions& options) {
+  static_cast<Decision&>(job) = decide_in_free_memory(
+      job.machine.platform,
+      [&](const Platform& platform) {
+        return decide_for_rank(job.division.value(), job.ranks->own(), catalog, platform,
+                               options.planning);
+      },
+      measure_free_memory, job.machine.notices);
 }
 
 // Counts of loops and the machine's figures may have changed since the plan was saved.
@@ -109,14 +125,15 @@ std::vector<std::unique_ptr<Device>> open_devices(const PlannedJob& job) {
 // Nothing for a host's job that has nothing to schedule or move.
 std::optional<StarpuNeeds> starpu_needs_of(const PlannedJob& job) {
   const std::vector<Storage>& storage = job.plan.storage;
-  StarpuNeeds needs{.is_hosted = job.problem.is_hosted};
-  if (needs.is_hosted && lone_device_of(job.problem, job.plan) >= 0 &&
+  StarpuNeeds needs{.is_hosted = job.problem.is_hosted, .ranks = job.ranks.get()};
+  if (needs.is_hosted && !job.ranks && lone_device_of(job.problem, job.plan) >= 0 &&
       std::none_of(storage.begin(), storage.end(), std::mem_fn(&Storage::travels)))
     return std::nullopt;
   // Without --gamma, time alone counts; StarPU's own default would weigh energy.
   if (job.plan.placement.manner == Manner::dynamic)
     needs.policy = {job.policy, job.goal.gamma.value_or(0)};
-  for (int index = 0; needs.is_hosted && index < std::ssize(job.platform.devices); ++index)
+  for (int index = 0; (needs.is_hosted || job.ranks) && index < std::ssize(job.platform.devices);
+       ++index)
     if (const DeviceInfo& device = job.platform.devices[index];
         device.kind == DeviceKind::cuda && device.takes_tasks && device.memory_bytes > 0 &&
         !job.plan.needs_device(index))
@@ -127,30 +144,57 @@ std::optional<StarpuNeeds> starpu_needs_of(const PlannedJob& job) {
 }  // namespace
 
 Machine::Machine(const Catalog& catalog, const JobOptions& options) {
+  const auto detect = std::bind_front(&Machine::find, this, std::cref(catalog), std::cref(options));
+  platform = options.ranks ? detect_for_rank(*options.ranks, options.devices, detect)
+                           : detect(options.devices);
+}
+
+Platform Machine::find(const Catalog& catalog, const JobOptions& options,
+                       const DeviceChoice& choice) {
   if (options.platform.empty() ||
       strcasecmp(options.platform.c_str(), local_platform.data()) == 0) {
-    platform = detect_platform(options.devices);
-    if (options.uses_cost_cache) platform = cache.emplace(platform, catalog).load(notices);
-    return;
+    Platform present = detect_platform(choice);
+    return options.uses_cost_cache ? cache.emplace(present, catalog).load(notices) : present;
   }
-  platform = open_platform(options.platform, catalog);
-  choose_devices(options.devices, platform);
+  Platform described = open_platform(options.platform, catalog);
+  choose_devices(choice, described);
   if (options.is_simulated) {
-    if (options.devices.threads > 0) limit_threads(options.devices.threads, platform);
-    return;
+    if (choice.threads > 0) limit_threads(choice.threads, described);
+    return described;
   }
-  DeviceChoice every = options.devices;
+  DeviceChoice every = choice;
   every.names = {"cuda"};
-  if (options.devices.asks_for_fpga()) every.names.emplace_back("fpga");
+  if (choice.asks_for_fpga()) every.names.emplace_back("fpga");
   Platform present = detect_all(every);
-  describe_by(platform, present);
-  platform = std::move(present);
+  describe_by(described, present);
+  return present;
+}
+
+PlannedJob::PlannedJob(const PlannedJob& earlier, Division division, const Catalog& catalog,
+                       const JobOptions& options)
+    : machine(earlier.machine),
+      uses_meters(false),
+      ranks(earlier.ranks),
+      division(std::move(division)),
+      planning_seconds(earlier.planning_seconds) {
+  const std::int64_t all = machine.platform.host_bytes;
+  machine.platform.host_bytes -= earlier.plan.memory_bytes[host_memory];
+  decide_own_part(*this, catalog, options);
+  machine.platform.host_bytes = all;
 }
 
 PlannedJob::PlannedJob(const Graph& graph, const Catalog& catalog, const JobOptions& options)
-    : machine(catalog, options), uses_meters(options.uses_meters) {
-  planning_seconds = seconds_of(
-      [&] { static_cast<Decision&>(*this) = decide_job(graph, catalog, options, machine); });
+    : machine(catalog, options), uses_meters(options.uses_meters), ranks(options.ranks) {
+  if (ranks && !options.plan.empty()) throw InputError("--plan: a saved plan is for one process");
+  planning_seconds = seconds_of([&] {
+    if (ranks) {
+      division = agree_on_division(*ranks, problem_of(graph, catalog, options), catalog,
+                                   machine.platform, options.planning);
+      decide_own_part(*this, catalog, options);
+    } else {
+      static_cast<Decision&>(*this) = decide_job(graph, catalog, options, machine);
+    }
+  });
   if (!options.is_simulated && !options.platform.empty()) require_kernels(*this);
   if (options.plan.empty()) return;
   drop_broken_promises(options.plan, *this);
@@ -158,7 +202,7 @@ PlannedJob::PlannedJob(const Graph& graph, const Catalog& catalog, const JobOpti
 }
 
 void PlannedJob::learn_from(const Report& report) const {
-  if (!machine.cache || report.is_modelled) return;
+  if (!machine.cache || report.is_modelled || ranks) return;
   for (int index = 0; index < std::ssize(platform.devices); ++index) {
     const auto is_it = [&](const DeviceReport& used) {
       return used.device.name == platform.devices[index].name;

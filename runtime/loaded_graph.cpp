@@ -29,7 +29,7 @@ LoadedGraph::LoadedGraph(std::shared_ptr<const Catalog> catalog, Graph graph,
 PlannedJob LoadedGraph::plan(const JobOptions& options) const {
   PlannedJob planned(graph, *catalog, options);
   if (inputs != nullptr) inputs->check(planned.problem);
-  print_notices(planned.machine.notices);
+  if (planned.problem.rank == 0) print_notices(planned.machine.notices);
   return planned;
 }
 

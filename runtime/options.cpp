@@ -227,6 +227,11 @@ void add_planning_options(CLI::App& app, GraphOptions& options) {
       ->group(planning_group);
   add_number("--gamma", planning.gamma, "N",
              "for dmda and dmdas: the microseconds that a joule is worth");
+  app.add_option("--rebalance", planning.rebalance_every,
+                 "ranks time themselves every N iterations; 0: never; default: about each 0.1 s")
+      ->check(CLI::Range(std::int64_t{0}, std::int64_t{1} << 53).description(""))
+      ->type_name("N")
+      ->group(planning_group);
   app.add_option("--plan", options.job.plan, "replay a saved plan")->type_name("FILE");
 }
 

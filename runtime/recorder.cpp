@@ -12,6 +12,7 @@ constexpr size_t most_events = 100'000;
 Recorder::Clock::time_point Recorder::start() {
   tallies_.assign(tallies_.size(), {});
   events_.clear();
+  exchanges_ = {};
   return start_ = Clock::now();
 }
 
@@ -31,7 +32,7 @@ void Recorder::add_piece(const Piece& piece, int device, const Estimate& estimat
         .device = device,
         .start = start,
         .end = tally.busy_until,
-        .joules = joules + seconds * platform_.devices[device].driver_watts,
+        .joules = joules + seconds * platform_->devices[device].driver_watts,
         .stage = piece.stage,
         .segment = piece.segment});
 }
@@ -43,7 +44,16 @@ void Recorder::add_move(Event event, std::int64_t copies) {
   event.start = std::max(event.start, until);
   event.end = until = now();
   event.joules =
-      event.bytes * platform_.links[platform_.devices[event.device].link].joules_per_byte;
+      event.bytes * platform_->links[platform_->devices[event.device].link].joules_per_byte;
+  keep(std::move(event));
+}
+
+void Recorder::add_exchange(Event event, int messages) {
+  event.end = now();
+  tallies_.front().joules += event.joules;
+  exchanges_.seconds += event.end - event.start;
+  exchanges_.bytes += event.bytes;
+  exchanges_.messages += messages;
   keep(std::move(event));
 }
 
@@ -60,14 +70,14 @@ double Recorder::stop_after(double seconds) {
   tally.joules = seconds * tally.watts;
   all.start = 0;
   all.end = seconds;
-  all.joules = tally.joules + seconds * platform_.devices[all.device].driver_watts;
+  all.joules = tally.joules + seconds * platform_->devices[all.device].driver_watts;
   return seconds_ = seconds;
 }
 
 std::vector<Transfer> Recorder::transfers() const {
   std::vector<Transfer> all;
   for (size_t index = 0; index < tallies_.size(); ++index) {
-    const std::string& name = platform_.devices[index].name;
+    const std::string& name = platform_->devices[index].name;
     for (const Direction direction : {inward, outward})
       if (const Tally& tally = tallies_[index]; tally.copies[direction] > 0)
         all.push_back({direction == inward ? "host" : name, direction == inward ? name : "host",
@@ -77,25 +87,29 @@ std::vector<Transfer> Recorder::transfers() const {
 }
 
 Report Recorder::report() const {
-  Report report{
-      .seconds = seconds_, .energy = {}, .devices = {}, .transfers = {}, .events = events_};
+  Report report{.seconds = seconds_,
+                .energy = {},
+                .devices = {},
+                .transfers = {},
+                .events = events_,
+                .exchanges = exchanges_};
   for (size_t index = 0; index < tallies_.size(); ++index)
     if (const Tally& tally = tallies_[index]; tally.tasks > 0)
       report.devices.push_back(
-          {platform_.devices[index], std::llround(tally.tasks), tally.busy_seconds});
+          {platform_->devices[index], std::llround(tally.tasks), tally.busy_seconds});
   return report;
 }
 
 std::vector<double> Recorder::working_joules(const std::vector<Transfer>& transfers) const {
   std::vector<double> joules(tallies_.size());
   for (size_t index = 0; index < tallies_.size(); ++index) {
-    const DeviceInfo& device = platform_.devices[index];
+    const DeviceInfo& device = platform_->devices[index];
     joules[index] += tallies_[index].joules;
     joules.front() += tallies_[index].busy_seconds * device.driver_watts;
     for (const Transfer& moved : transfers)
       if (moved.from == device.name || moved.to == device.name)
         joules[index] +=
-            static_cast<double>(moved.bytes) * platform_.links[device.link].joules_per_byte;
+            static_cast<double>(moved.bytes) * platform_->links[device.link].joules_per_byte;
   }
   return joules;
 }

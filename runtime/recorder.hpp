@@ -20,7 +20,7 @@ class Recorder {
   };
 
   explicit Recorder(const Platform& platform)
-      : platform_(platform), tallies_(platform.devices.size()) {}
+      : platform_(&platform), tallies_(platform.devices.size()) {}
 
   Clock::time_point start();
   [[nodiscard]] double now() const {
@@ -30,6 +30,13 @@ class Recorder {
   // Both end now. `estimate` is of the whole segment, and gives the power.
   void add_piece(const Piece& piece, int device, const Estimate& estimate, bool counts_tasks);
   void add_move(Event event, std::int64_t copies);
+  void add_exchange(Event event, int messages);
+
+  // Of the device that has worked the longest.
+  [[nodiscard]] double busy_seconds() const {
+    return std::ranges::max(tallies_, {}, &Tally::busy_seconds).busy_seconds;
+  }
+  [[nodiscard]] size_t events() const { return events_.size(); }
 
   // Gives the run's seconds.
   double stop() { return seconds_ = now(); }
@@ -55,10 +62,11 @@ class Recorder {
 
   void keep(Event event);
 
-  const Platform& platform_;
+  const Platform* platform_;
   Clock::time_point start_{};
   double seconds_ = 0;
   std::vector<Tally> tallies_;  // by device
+  Report::Exchanges exchanges_{};
   std::vector<Event> events_;
 };
 

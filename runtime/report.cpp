@@ -58,12 +58,15 @@ Report predicted_report(const Problem& problem, const Platform& platform, const 
                 .is_modelled = true};
   const Prediction predicted = simulate(problem, platform, plan, &report.events);
   report.seconds = predicted.seconds;
+  report.exchanges = {predicted.exchanged.seconds, predicted.exchanged.bytes};
+  report.energy.front().joules = predicted.exchanged.joules;
   report.optical = optical_accounts(problem, platform, plan);
   for (const auto& [key, totals] : predicted.fpga_stages)
     report.fpga_stages.push_back(
         account_of(problem, platform, plan, key.first, key.second, totals));
   std::vector<double> tasks(platform.devices.size());
   problem.for_each_task(problem.steps, [&](int task, double times) {
+    if (problem.tasks[task].codelet->duty > Duty::record) return;
     const std::vector<int>& devices = plan.placement.devices_of(task);
     for (const int device : std::set(devices.begin(), devices.end())) tasks[device] += times;
   });

@@ -21,6 +21,11 @@ struct DeviceReport {
   DeviceInfo device;
   std::int64_t tasks = 0;
   double busy_seconds = 0;
+  int rank = -1;  // in a report of several
+
+  [[nodiscard]] std::string title() const {
+    return rank < 0 ? device.name : device.name + " of rank " + std::to_string(rank);
+  }
 };
 
 // Of the host, with all its CPUs, or of one other device.
@@ -43,11 +48,25 @@ struct FpgaStage {
 };
 
 struct Report {
+  // With other ranks. The seconds include waiting for them, and the rest counts what was sent.
+  struct Exchanges {
+    double seconds = 0, bytes = 0;
+    std::int64_t messages = 0;
+  };
+  // Of measuring the ranks' balance.
+  struct Round {
+    double imbalance;  // the largest time over the mean
+    bool moves = false;
+    std::int64_t sent_bytes = 0;
+  };
+
   double seconds = 0;  // of tasks and transfers, without set-up
   std::vector<Energy> energy;
   std::vector<DeviceReport> devices;
   std::vector<Transfer> transfers;
   std::vector<Event> events{};  // the first ones, if the run is very long
+  Exchanges exchanges{};
+  std::vector<Round> rounds{};
   std::vector<FpgaStage> fpga_stages{};
   std::vector<OpticalAccount> optical{};
   double emulation_seconds =

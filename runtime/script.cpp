@@ -19,7 +19,9 @@ Script::Script(Workspace& workspace, const Stage& stage, int tile, int device)
 }
 
 double Script::seconds_of(int unit) const {
-  return nominal_seconds(workspace_.task_of(unit, segment_.device).cost, device_.info(), share_);
+  const Task& task = workspace_.task_of(unit, segment_.device);
+  return nominal_seconds(task.cost, device_.info(),
+                         share_ * workspace_.problem.own_share(task.dimension));
 }
 
 // Puts each chain in the place of its steps, and prepares all units.

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cmath>
 
+#include "runtime/ranks/ranks.hpp"
+
 namespace taskrun {
 
 void require_sound_outputs(Execution& execution) {
@@ -18,11 +20,14 @@ void require_sound_outputs(Execution& execution) {
       return std::isfinite(value) && value >= range.min && value <= range.max;
     };
     std::atomic<std::int64_t> faults = 0;
-    execution.engine().host_cpu().parallel_for(layout.blocks(), [&](auto first, auto end) {
+    execution.engine().host_cpu().parallel_for(view.blocks.size(), [&](auto first, auto end) {
       std::int64_t found = 0;
-      view.for_each_value({first, end}, [&](double value) { found += is_sound(value) ? 0 : 1; });
+      view.for_each_value(BlockRange{first, end}.shifted(view.blocks.first),
+                          [&](double value) { found += is_sound(value) ? 0 : 1; });
       faults += found;
     });
+    if (problem.is_divided(problem.buffers[buffer].split_dimension()))
+      faults = std::llround(execution.engine().ranks()->sum({static_cast<double>(faults)}).front());
     if (faults > 0)
       throw RunError("{}: {} of the {} values of output '{}' are {}", problem.name, faults.load(),
                      layout.rows * layout.points, problem.buffers[buffer].name,

@@ -15,6 +15,7 @@
 #include "devices/cpu/topology.hpp"
 #include "graphs/error.hpp"
 #include "runtime/cache_folder.hpp"
+#include "runtime/ranks/ranks.hpp"
 
 namespace taskrun {
 namespace {
@@ -140,6 +141,17 @@ void start(const StarpuNeeds& needs) {
   starpu_pause();
 }
 
+std::shared_ptr<void> join(Ranks& ranks) {
+  Environment environment;
+  environment.set("STARPU_SILENT", "1", false);
+  environment.set("STARPU_MPI_NOBIND", "1");
+  environment.set("STARPU_MPI_CACHE", "0");           // no task is left to its placement
+  environment.set("STARPU_MPI_GPUDIRECT", "0");       // messages lie in host memory
+  environment.set("STARPU_MPI_COOP_SENDS", "0");      // no two have the same data
+  environment.set("STARPU_MPI_NDETACHED_SEND", "0");  // any number may be under way
+  return ranks.join_starpu();
+}
+
 void refuse_unmet(const StarpuNeeds& needs, const StarpuNeeds& running) {
   const std::vector<int>& driven = running.cuda_ordinals;
   for (const int ordinal : needs.cuda_ordinals)
@@ -156,6 +168,7 @@ void refuse_unmet(const StarpuNeeds& needs, const StarpuNeeds& running) {
 struct Process {
   std::mutex mutex;
   StarpuNeeds running;
+  std::shared_ptr<void> mpi;
   int shares = 0;
   int awake = 0;
   bool has_been_shared = false;
@@ -177,12 +190,14 @@ StarpuSession::StarpuSession(const StarpuNeeds& needs) {
     all.running = needs;
     all.running.cuda_ordinals.insert(all.running.cuda_ordinals.end(), needs.spare_ordinals.begin(),
                                      needs.spare_ordinals.end());
-    // StarPU moves the thread that starts it, and hands its mask on.
-    std::async(std::launch::async, [&all] {
-      bind_thread(all.running.cpus);
-      start(all.running);
-    }).get();
   }
+  // StarPU moves the thread that starts it, and hands its mask on.
+  if (all.shares == 0 || needs.ranks != nullptr)
+    std::async(std::launch::async, [&] {
+      bind_thread(all.running.cpus);
+      if (all.shares == 0) start(all.running);
+      if (needs.ranks != nullptr) all.mpi = join(*needs.ranks);
+    }).get();
   all.has_been_shared = ++all.shares > 1;
 }
 
@@ -191,6 +206,7 @@ StarpuSession::~StarpuSession() {
   if (--process().shares > 0) return;
   starpu_resume();
   starpu_task_wait_for_all();  // a task ends a little after its callback
+  process().mpi.reset();
   starpu_shutdown();
 }
 

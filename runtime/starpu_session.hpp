@@ -1,11 +1,14 @@
 // Starts and stops StarPU, quietly and with its files in taskrun's cache folder.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace taskrun {
+
+class Ranks;
 
 struct StarpuPolicy {
   std::string name = "eager";     // enough where every task names its worker
@@ -21,6 +24,7 @@ struct StarpuNeeds {
   std::vector<int> cpus{};            // where its threads may run
   StarpuPolicy policy{};
   bool is_hosted = false;
+  Ranks* ranks = nullptr;
 };
 
 // A share in the process's one StarPU, which runs while there is any. Its workers are paused except

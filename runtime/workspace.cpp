@@ -5,6 +5,7 @@
 #include "devices/cpu/topology.hpp"
 #include "runtime/fpga_setup.hpp"
 #include "scheduler/chains.hpp"
+#include "scheduler/ranks/holdings.hpp"
 
 namespace taskrun {
 namespace {
@@ -87,9 +88,22 @@ void Workspace::allocate() {
   constexpr std::int64_t huge_page = 2 << 20;
   std::byte* const host = memories_[host_memory].get();
   const std::int64_t bytes = plan.memory_bytes[host_memory];
+  std::vector<BlockRange> gaps;  // between the ghosts at a buffer's two ends
+  for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer) {
+    if (!problem.buffers[buffer].ghosts_wrap || plan.storage[buffer].bytes_in(host_memory) == 0)
+      continue;
+    const std::vector<BlockRange> needed =
+        needed_blocks(problem, buffer, plan.placement.layout(problem, buffer).width, problem.rank);
+    const std::int64_t block_bytes = plan.storage[buffer].block_bytes;
+    gaps.push_back(
+        BlockRange{needed.front().end * block_bytes, needed.back().first * block_bytes}.shifted(
+            plan.origin(problem, buffer, host_memory, Segment::all_tiles)));
+  }
   engine.host_cpu().parallel_for(divide_up(bytes, huge_page), [&](auto first, auto end) {
     for (std::int64_t at = first * huge_page; at < std::min(end * huge_page, bytes); at += page)
-      host[at] = {};
+      if (std::ranges::none_of(gaps,
+                               [at](BlockRange gap) { return gap.first <= at && at < gap.end; }))
+        host[at] = {};
   });
 
   if (plan.pinned_bytes > 0) pinning_ = pin(host, plan.pinned_bytes);
@@ -109,8 +123,8 @@ void Workspace::lend(int buffer, std::byte* array) {
   if (array == nullptr) return;
   const BlockLayout layout = plan.placement.layout(problem, buffer);
   if (plan.storage[buffer].home == host_memory && plan.storage[buffer].travels())
-    loan.pinning =
-        pin(array, layout.elements({0, layout.blocks()}) * problem.element_bytes(buffer));
+    loan.pinning = pin(array, layout.elements(plan.storage[buffer].slabs[host_memory].blocks) *
+                                  problem.element_bytes(buffer));
   make_handles(buffer);
 }
 
@@ -135,7 +149,9 @@ void Workspace::bind_tiles_to_numa_nodes() const {
     if (stage.segments.front().device == stage.segments.back().device || count_cpus(platform) == 1)
       continue;
     for (const Use& use : stage.uses) {
-      if (use.whole || bound[use.buffer] || plan.storage[use.buffer].is_lent()) continue;
+      if (use.whole || stage.dimension < 0 || bound[use.buffer] ||
+          plan.storage[use.buffer].is_lent())
+        continue;
       bound[use.buffer] = true;
       const std::int64_t block_bytes = plan.storage[use.buffer].block_bytes;
       for (const Segment& segment : stage.segments) {
@@ -158,7 +174,8 @@ void Workspace::make_handles(int buffer) {
     for (int memory = 0; memory < std::ssize(memories_); ++memory) {
       const Slab& slab = storage.slabs[memory];
       const bool holds_it = slab.exists() && slab.blocks.first <= part.blocks.first &&
-                            part.blocks.end <= slab.blocks.end;
+                            part.blocks.end <= slab.blocks.end &&
+                            (part.tile >= 0 || slab.slot_blocks == 0);
       addresses[memory] =
           holds_it ? address(buffer, memory, part.tile) + part.blocks.first * storage.block_bytes
                    : nullptr;
@@ -173,7 +190,8 @@ void Workspace::make_handles(int buffer) {
 Engine::Handle Workspace::make_token() { return tokens_.emplace_back(Engine::make_token()); }
 
 std::byte* Workspace::address(int storage, int memory, int tile) const {
-  if (plan.storage[storage].slabs[memory].is_lent) return loans_.at(storage).array;
+  if (const Slab& slab = plan.storage[storage].slabs[memory]; slab.is_lent)
+    return loans_.at(storage).array - slab.blocks.first * plan.storage[storage].block_bytes;
   return memories_[memory].get() + plan.origin(problem, storage, memory, tile);
 }
 

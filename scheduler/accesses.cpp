@@ -1,5 +1,6 @@
 #include "scheduler/accesses.hpp"
 
+#include "scheduler/ranks/messages.hpp"
 #include "scheduler/storage.hpp"
 
 namespace taskrun {
@@ -50,6 +51,8 @@ class Lister {
 
   void list(int stage_index) {
     Stage& stage = plan_.stages[stage_index];
+    if (stage.exchanges(problem_) && stage.chore(problem_)->codelet->duty != Duty::transpose)
+      return add_messages(*stage.chore(problem_), stage.segments.front());
     for (Segment& segment : stage.segments)
       for (const Use& use : stage.uses)
         add(use, finishing_stage_[use.buffer] == stage_index, segment);
@@ -64,10 +67,32 @@ class Lister {
         continue;
       }
       for (const Use& use : plan_.stages[step.stage].uses)
-        if (use.writes && problem_.buffers[use.buffer].is_output &&
-            !plan_.storage[use.buffer].rotates && !plan_.placement.keeps(problem_, use.buffer) &&
+        if (use.writes && !plan_.stages[step.stage].exchanges(problem_) &&
+            problem_.buffers[use.buffer].is_output && !plan_.storage[use.buffer].rotates &&
+            !plan_.placement.keeps(problem_, use.buffer) &&
             plan_.storage[use.buffer].home == host_memory)
           finishing_stage_[use.buffer] = in_loop ? -1 : step.stage;
+    }
+  }
+
+  // Only the parts that travel, so that tasks on the others go on meanwhile.
+  void add_messages(const Task& task, Segment& segment) const {
+    const std::vector<Round> rounds = rounds_of(problem_, plan_.placement, task);
+    for (const int buffer : task.buffers) {
+      const Storage& storage = plan_.storage[buffer];
+      for (int index = 0; index < std::ssize(storage.parts); ++index) {
+        const Part& part = storage.parts[index];
+        const BlockRange bytes{part.blocks.first * storage.block_bytes,
+                               part.blocks.end * storage.block_bytes};
+        const auto touches_it = [&](const Message& message) {
+          return message.buffer == buffer &&
+                 bytes.overlaps({message.offset, message.offset + message.bytes});
+        };
+        if (!part.is_ghost && std::ranges::any_of(rounds, [&](const Round& round) {
+              return std::ranges::any_of(round, touches_it);
+            }))
+          segment.accesses.push_back({buffer, index, part.tile < 0 ? Access::write : Access::read});
+      }
     }
   }
 

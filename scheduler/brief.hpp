@@ -27,8 +27,8 @@ struct Brief {
   // Calls visit(variant) for each that may run the task on the device.
   template <class Visit>
   void for_each_variant(const Task& task, int device, const Visit& visit) const {
-    if (task.codelet->records && device == 0) visit(0);
-    if (task.codelet->records || !is_on_duty(device)) return;
+    if (!task.codelet->computes() && device == 0) visit(0);
+    if (!task.codelet->computes() || !is_on_duty(device)) return;
     for (int variant = described_variant; variant < std::ssize(task.codelet->implementations);
          ++variant)
       if (can_run(task, variant, platform.devices[device], problem.precision, goal.tolerance))

@@ -31,6 +31,7 @@ class ChainFinder {
       is_kept_[buffer] = problem.buffers[buffer].is_input || problem.buffers[buffer].is_output;
       has_unread_ |= problem.buffers[buffer].is_unread;
     }
+    for (const int buffer : problem.kept_at_pauses) is_kept_[buffer] = true;
     for (const Step& step : problem.standard_case) keep_buffers_of(step.index);
     for (const Loop& loop : problem.loops) {
       for (const int buffer : loop.watched_buffers()) is_kept_[buffer] = true;
@@ -90,7 +91,7 @@ class ChainFinder {
     }
     const Task& task = problem_.tasks[step.index];
     const Run own{.dimension = task.dimension, .takes_fields = task.codelet->takes_fields};
-    if (task.dimension < 0 || task.codelet->records || (run.tasks > 0 && !own.is_like(run)) ||
+    if (task.dimension < 0 || !task.codelet->computes() || (run.tasks > 0 && !own.is_like(run)) ||
         !(own.takes_fields || has_blocks_for_all(task.dimension)))
       return false;
     run.dimension = own.dimension;
@@ -110,7 +111,7 @@ class ChainFinder {
 
   // With fewer blocks than threads, tasks side by side use a CPU better, and are as small.
   [[nodiscard]] bool has_blocks_for_all(int dimension) const {
-    const std::int64_t blocks = plan_.placement.tiling(dimension).all().size();
+    const std::int64_t blocks = plan_.placement.tiling(dimension).own().size();
     return !holds_for_some_segment([blocks](const Segment&, const DeviceInfo& device) {
       return device.kind == DeviceKind::cpu && blocks < device.threads;
     });

@@ -157,6 +157,14 @@ std::optional<Problem> fused_form(const Problem& problem, const Catalog& catalog
   return fuse(problem, catalog, true, [](int) { return true; });
 }
 
+bool loses_a_gpu(const Problem& staged, const Problem& fused, const Platform& platform) {
+  for (size_t index = staged.tasks.size(); index < fused.tasks.size(); ++index)
+    if (platform.offers(DeviceKind::cuda) &&
+        fused.tasks[index].codelet->implementation(DeviceKind::cuda) == nullptr)
+      return true;
+  return false;
+}
+
 std::optional<Problem> inexactly_fused(const Problem& problem, const Catalog& catalog,
                                        const std::function<bool(int)>& is_chosen) {
   return fuse(problem, catalog, false, is_chosen);

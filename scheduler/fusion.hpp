@@ -16,4 +16,7 @@ std::optional<Problem> fused_form(const Problem& problem, const Catalog& catalog
 std::optional<Problem> inexactly_fused(const Problem& problem, const Catalog& catalog,
                                        const std::function<bool(int)>& is_chosen);
 
+// A fused variant may lack a GPU that its stages have.
+bool loses_a_gpu(const Problem& staged, const Problem& fused, const Platform& platform);
+
 }  // namespace taskrun

@@ -35,7 +35,9 @@ void Itinerary::visit_stage(int index, const Naming& naming, const Sink& sink) {
 void Itinerary::visit_segment(int stage, int index, const Naming& naming, const Sink& sink) {
   const Segment& segment = plan_.stages[stage].segments[index];
   const int memory = memory_of(platform_, segment.device);
-  const int lane = plan_.placement.roster.lane(segment.device);
+  const int lane = plan_.stages[stage].exchanges(problem_)
+                       ? network_token()
+                       : plan_.placement.roster.lane(segment.device);
   const int slot = segment.slot >= 0 ? slot_token(segment.device, segment.slot) : Errand::no_token;
   // Copies wait for this token where the device has no room, or no wish, to take them early.
   const int gate = plan_.placement.manner == Manner::round_trips ? lane : slot;
@@ -80,7 +82,8 @@ void Itinerary::take_in(int memory, int buffer, Access access, const Naming& nam
   const std::vector<Part>& parts = plan_.storage[buffer].parts;
   std::vector<Claim> claims;
   for (int part = 0; part < std::ssize(parts); ++part)
-    if (!parts[part].is_ghost) claims.push_back({storage, part, access});
+    if (!parts[part].is_ghost && (parts[part].tile >= 0 || access != Access::read))
+      claims.push_back({storage, part, access});
   hold(claims, Errand::no_token, sink, memory);
   if (access == Access::read) return;
   for (const Claim& claim : claims) parts_[number(claim)].writer = 0;  // new inputs travel together

@@ -40,10 +40,9 @@ class Itinerary {
   Itinerary(const Problem& problem, const Platform& platform, const Plan& plan,
             const Rotations& rotations, bool knows_devices);
 
-  // They are numbered: the lanes, both directions of each link, then each device's slots.
-  [[nodiscard]] int tokens() const {
-    return slot_token(static_cast<int>(platform_.devices.size()), 0);
-  }
+  // They are numbered: the lanes, both directions of each link, each device's slots, and the
+  // network.
+  [[nodiscard]] int tokens() const { return network_token() + 1; }
   // Parts are numbered through all storages.
   [[nodiscard]] size_t parts() const { return parts_.size(); }
   [[nodiscard]] size_t number(const Claim& claim) const {
@@ -74,6 +73,9 @@ class Itinerary {
   [[nodiscard]] int slot_token(int device, int slot) const {
     return link_token(static_cast<int>(platform_.links.size()), inward) + device * streaming_slots +
            slot;
+  }
+  [[nodiscard]] int network_token() const {
+    return slot_token(static_cast<int>(platform_.devices.size()), 0);
   }
   [[nodiscard]] std::vector<Claim> claims_of(const std::vector<PartAccess>& accesses,
                                              const Naming& naming) const;

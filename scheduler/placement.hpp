@@ -18,19 +18,30 @@ constexpr int streaming_slots = 3;
 struct Tiling {
   std::int64_t block_width = 1;          // points
   std::vector<std::int64_t> cuts{0, 1};  // in blocks; tile t lies between cuts t and t + 1
+  std::int64_t all_blocks = 0;           // of all ranks, where the cuts are one rank's
 
   // At most `tiles` tiles, as even as whole blocks allow.
-  static Tiling even(std::int64_t points, std::int64_t block_width, std::int64_t tiles) {
-    const std::int64_t blocks = divide_up(points, block_width);
-    tiles = std::min(tiles, blocks);
+  static Tiling even(BlockRange points, std::int64_t block_width, std::int64_t tiles) {
+    const BlockRange blocks{divide_up(points.first, block_width),
+                            divide_up(points.end, block_width)};
+    tiles = std::max<std::int64_t>(std::min(tiles, blocks.size()), 1);
     Tiling tiling{block_width, {}};
-    for (std::int64_t tile = 0; tile <= tiles; ++tile) tiling.cuts.push_back(blocks * tile / tiles);
+    for (std::int64_t tile = 0; tile <= tiles; ++tile)
+      tiling.cuts.push_back(blocks.first + blocks.size() * tile / tiles);
+    return tiling;
+  }
+  // Of this rank's points.
+  static Tiling even(const Problem& problem, int dimension, std::int64_t block_width,
+                     std::int64_t tiles) {
+    Tiling tiling = even(problem.own_points(dimension), block_width, tiles);
+    tiling.all_blocks = divide_up(problem.dimensions[dimension].size, block_width);
     return tiling;
   }
 
   [[nodiscard]] int tiles() const { return static_cast<int>(cuts.size()) - 1; }
   [[nodiscard]] BlockRange tile(int index) const { return {cuts[index], cuts[index + 1]}; }
-  [[nodiscard]] BlockRange all() const { return {0, cuts.back()}; }
+  [[nodiscard]] BlockRange own() const { return {cuts.front(), cuts.back()}; }
+  [[nodiscard]] BlockRange all() const { return {0, std::max(cuts.back(), all_blocks)}; }
   // That a CPU's thread takes through a chain together: the fewest that nearly fill SIMD groups.
   [[nodiscard]] std::int64_t blocks_in_a_pass() const {
     if (block_width == 1) return fields_in_a_pass;
@@ -40,13 +51,13 @@ struct Tiling {
       ++blocks;
     return blocks;
   }
+  // Both of all tiles for -1, and as a part of all ranks' blocks.
   [[nodiscard]] double share(int index) const {
-    return static_cast<double>(tile(index).size()) / static_cast<double>(all().size());
+    return static_cast<double>((index < 0 ? own() : tile(index)).size()) /
+           static_cast<double>(all().size());
   }
-  // Of all tiles for -1.
   [[nodiscard]] Portion portion(Precision precision, int index) const {
-    return {precision, index < 0 ? 1 : share(index), block_width,
-            (index < 0 ? all() : tile(index)).size()};
+    return {precision, share(index), block_width, (index < 0 ? own() : tile(index)).size()};
   }
 };
 

@@ -48,7 +48,7 @@ struct Segment {
     return candidates.empty() ? std::span(&device, 1) : std::span(candidates);
   }
   [[nodiscard]] BlockRange blocks(const Tiling& tiling) const {
-    return tile == all_tiles ? tiling.all() : tiling.tile(tile);
+    return tile == all_tiles ? tiling.own() : tiling.tile(tile);
   }
 };
 
@@ -59,6 +59,17 @@ struct Stage {
   std::vector<Use> uses{};
   std::vector<Segment> segments{};
   bool converges = false;  // it holds a loop whose length only the run can tell
+
+  // Null unless that is a task without a kernel, which has the stage to itself.
+  [[nodiscard]] const Task* chore(const Problem& problem) const {
+    const Step first = steps.front();
+    return first.is_loop() || problem.tasks[first.index].codelet->computes()
+               ? nullptr
+               : &problem.tasks[first.index];
+  }
+  [[nodiscard]] bool exchanges(const Problem& problem) const {
+    return problem.ranks() > 1 && chore(problem) != nullptr && chore(problem)->codelet->exchanges();
+  }
 };
 
 // Consecutive steps of a stage that each block can go through on its own. A temporary that no value
@@ -84,7 +95,7 @@ struct PlanStep {
 // A run of blocks that moves as one: a tile, or the edge or interior of a tile. One StarPU handle.
 struct Part {
   BlockRange blocks;
-  int tile;
+  int tile;  // -1: it is another rank's
   // A ghost is a neighbour's edge as `tile` sees it in a streaming slot.
   bool is_ghost = false;
 };

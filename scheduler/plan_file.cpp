@@ -209,10 +209,10 @@ class Reader {
     for (const std::string& name : message.devices()) {
       devices.push_back(device_named(message, name));
       const DeviceInfo& info = platform_.devices[devices.back()];
-      if (task.codelet->records && devices.back() == 0) continue;
+      if (!task.codelet->computes() && devices.back() == 0) continue;
       if (!info.takes_tasks) fail(message, "the plan uses {}, which this run may not", name);
       const int variant = placement_.variant(problem, index, devices.back(), info);
-      if (task.codelet->records ||
+      if (!task.codelet->computes() ||
           !can_run(task, variant, info, problem.precision, goal_.tolerance))
         fail(message, "{} may not run this task{}", name,
              error_of(task, variant, info) > 0

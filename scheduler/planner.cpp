@@ -71,7 +71,7 @@ void require_residence(const Problem& problem, const Platform& platform, const P
 bool joins_devices(const Problem& problem, const Placement& placement) {
   std::set<int> devices;
   problem.for_each_task(problem.steps, [&](int task, double) {
-    if (!problem.tasks[task].codelet->records)
+    if (problem.tasks[task].codelet->computes())
       devices.insert(placement.devices_of(task).begin(), placement.devices_of(task).end());
   });
   return devices.size() > 1;
@@ -86,15 +86,6 @@ bool has_measured_stages(const Problem& staged, const Problem& fused, const Plat
         if (device.takes_tasks && device.kind != DeviceKind::fpga &&
             curve.codelet == fused.tasks[index].codelet->replaces.front())
           return true;
-  return false;
-}
-
-// A fused variant may lack a GPU that its stages have.
-bool loses_a_gpu(const Problem& staged, const Problem& fused, const Platform& platform) {
-  for (size_t index = staged.tasks.size(); index < fused.tasks.size(); ++index)
-    if (platform.offers(DeviceKind::cuda) &&
-        fused.tasks[index].codelet->implementation(DeviceKind::cuda) == nullptr)
-      return true;
   return false;
 }
 
@@ -239,10 +230,9 @@ class Planner {
       for (int dimension = 0; dimension < std::ssize(brief.problem.dimensions); ++dimension) {
         const auto worthwhile =
             static_cast<std::int64_t>(usage.bytes_along[dimension] / smallest_tile_bytes);
-        cut.tilings.push_back(
-            Tiling::even(brief.problem.dimensions[dimension].size,
-                         usage.block_width(brief, dimension, widest_device),
-                         is_extra ? std::clamp<std::int64_t>(worthwhile, 1, tiles) : tiles));
+        cut.tilings.push_back(Tiling::even(
+            brief.problem, dimension, usage.block_width(brief, dimension, widest_device),
+            is_extra ? std::clamp<std::int64_t>(worthwhile, 1, tiles) : tiles));
       }
       const Workload workload = make_workload(brief, cut);
       if (std::exchange(last_size, workload.size()) == workload.size()) return;

@@ -18,6 +18,7 @@ struct PlanningOptions : PlacementOptions {
   std::optional<double> tolerance{};
   std::optional<double> gamma{};
   bool fuse = true;
+  std::optional<std::int64_t> rebalance_every{};  // iterations of an outer loop; 0: never
 
   // Throws InputError for an option that the policy would ignore.
   [[nodiscard]] Goal goal() const;

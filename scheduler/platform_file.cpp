@@ -46,6 +46,7 @@ class Reader {
     for (int index = 0; index < message.devices_size(); ++index)
       if (const DeviceInfo& device = platform.devices[index]; device.own_memory && device.link < 0)
         fail(message.devices(index), "{} cannot be reached: no link lists it", device.name);
+    if (message.has_cluster()) platform.network = read_cluster(message.cluster());
     return platform;
   }
 
@@ -230,6 +231,22 @@ class Reader {
       curve.width_slowdown[width.block_width()] = figure(width, "slowdown", positive);
     }
     return curve;
+  }
+
+  [[nodiscard]] Network read_cluster(const schema::Cluster& message) const {
+    const auto count = [&](const char* name, std::uint32_t value) {
+      if (value < 1 || value > most_ranks)
+        fail(message, "{} is {}, but must be from 1 to {}", name, value, most_ranks);
+      return static_cast<int>(value);
+    };
+    const Network usual;
+    return {count("nodes", message.nodes()),
+            count("ranks_per_node", message.has_ranks_per_node() ? message.ranks_per_node() : 1),
+            figure(message, "latency", zero),
+            figure(message, "rate", positive),
+            figure(message, "joules_per_byte", zero),
+            figure(message, "message_seconds", zero, usual.message_seconds),
+            figure(message, "rate_in_a_node", positive, usual.rate_in_a_node)};
   }
 
   void add_link(const schema::Link& message, Platform& platform) const {

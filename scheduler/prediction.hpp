@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "graphs/codelet.hpp"
+#include "scheduler/cost_model.hpp"
 #include "scheduler/goal.hpp"
 
 namespace taskrun {
@@ -21,7 +21,7 @@ struct Claim {
 };
 
 struct Event {
-  enum class Kind { run, move };
+  enum class Kind { run, move, exchange };
 
   Kind kind;
   int device;
@@ -57,6 +57,7 @@ struct StageTotals {
 struct Prediction : Outcome {
   std::vector<DeviceTotals> devices{};
   std::map<std::pair<int, int>, StageTotals> fpga_stages{};  // by stage and device
+  Estimate exchanged{};                                      // with other ranks; the bytes are sent
 
   [[nodiscard]] double bytes_moved() const {
     double bytes = 0;

@@ -46,7 +46,9 @@ class Simulation {
 
     Prediction prediction{{state_.end, state_.end * idle_watts(platform_)},
                           std::move(state_.totals),
-                          std::move(state_.fpga_stages)};
+                          std::move(state_.fpga_stages),
+                          state_.exchanged};
+    prediction.joules += state_.exchanged.joules;
     for (size_t index = 0; index < platform_.devices.size(); ++index) {
       const DeviceTotals& totals = prediction.devices[index];
       prediction.joules +=
@@ -65,6 +67,7 @@ class Simulation {
     std::vector<DeviceTotals> totals;
     double end = 0;
     std::map<std::pair<int, int>, StageTotals> fpga_stages{};
+    Estimate exchanged{};
   };
 
   void pass(const std::vector<PlanStep>& steps, int depth) {
@@ -141,6 +144,8 @@ class Simulation {
       now += more;
       return more;
     };
+    for (double Estimate::*figure : {&Estimate::seconds, &Estimate::joules, &Estimate::bytes})
+      grow(state_.exchanged.*figure, before.exchanged.*figure);
     for (auto& [key, now] : state_.fpga_stages) {
       const StageTotals then =
           before.fpga_stages.contains(key) ? before.fpga_stages.at(key) : StageTotals();
@@ -213,6 +218,7 @@ class Simulation {
   double run(const Errand& errand, double ready) {
     const DeviceInfo& device = platform_.devices[errand.device];
     Estimate work = plan_.stages[errand.stage].segments[errand.segment].estimate;
+    if (plan_.stages[errand.stage].exchanges(problem_)) return exchange(errand, ready, work);
     if (!device.own_memory)
       work = {work.seconds * interference_.cpu_slowdown(),
               work.joules * interference_.cpu_slowdown(), work.bytes};
@@ -230,6 +236,20 @@ class Simulation {
             .stage = errand.stage,
             .segment = errand.segment});
     return span.end;
+  }
+
+  // As if the other ranks were ready at the same time.
+  double exchange(const Errand& errand, double ready, const Estimate& cost) {
+    state_.exchanged.add(cost, 1);
+    record({.kind = Event::Kind::exchange,
+            .device = errand.device,
+            .start = ready,
+            .end = ready + cost.seconds,
+            .joules = cost.joules,
+            .bytes = cost.bytes,
+            .stage = errand.stage,
+            .segment = 0});
+    return ready + cost.seconds;
   }
 
   double move(const Errand& errand, double ready) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "scheduler/footprint.hpp"
+#include "scheduler/ranks/messages.hpp"
 
 namespace taskrun {
 namespace {
@@ -19,7 +20,7 @@ struct Profile {
   bool has_tiles = false;
   bool converges = false;
   bool starts_stage = false;
-  bool records = false;  // such a task has a stage to itself
+  bool stands_alone = false;  // a task without a kernel has a stage to itself
 
   void note_dimension(int found) {
     one_dimension &= dimension.value_or(found) == found;
@@ -43,9 +44,9 @@ class Stager {
       Profile profile;
       describe(step, profile);
       const std::optional<Form> form =
-          step.is_loop() && (!placement_.joins_tasks() || profile.records) ? std::nullopt
-                                                                           : form_of(profile);
-      if (!form || profile.starts_stage || profile.records ||
+          step.is_loop() && (!placement_.joins_tasks() || profile.stands_alone) ? std::nullopt
+                                                                                : form_of(profile);
+      if (!form || profile.starts_stage || profile.stands_alone ||
           (open && !can_join(*open, *form, profile)))
         close();
       if (!form) {
@@ -56,7 +57,7 @@ class Stager {
       open->stage.steps.push_back(step);
       open->stage.converges |= profile.converges;
       open->footprint.add(profile.footprint);
-      if (profile.records) close();
+      if (profile.stands_alone) close();
     }
     close();
     return result;
@@ -77,8 +78,12 @@ class Stager {
 
   [[nodiscard]] std::vector<Step> in_rank_order(std::vector<Step> steps) const {
     const std::vector<int>& ranks = placement_.ranks;
+    const auto keeps_its_place = [this](Step step) {  // all of MPI's ranks meet in one order
+      return step.is_loop() ||
+             (problem_.ranks() > 1 && !problem_.tasks[step.index].codelet->computes());
+    };
     for (auto first = steps.begin(); !ranks.empty() && first != steps.end();) {
-      const auto loop = std::find_if(first, steps.end(), std::mem_fn(&Step::is_loop));
+      const auto loop = std::find_if(first, steps.end(), keeps_its_place);
       std::stable_sort(first, loop,
                        [&](Step a, Step b) { return ranks[a.index] < ranks[b.index]; });
       first = loop == steps.end() ? loop : loop + 1;
@@ -99,7 +104,7 @@ class Stager {
                                                           placement_.starts_stage[step.index]);
     profile.note_dimension(task.dimension);
     profile.has_tiles |= placement_.tiling(task.dimension).tiles() > 1;
-    profile.records |= task.codelet->records;
+    profile.stands_alone |= !task.codelet->computes();
     profile.footprint.add(problem_, task);
   }
 
@@ -140,6 +145,22 @@ class Stager {
     return devices;
   }
 
+  // They wait for other ranks' halos.
+  void put_edges_last(Stage& stage) const {
+    if (!problem_.is_divided(stage.dimension) || placement_.streams[stage.segments.back().device])
+      return;
+    const Tiling& tiling = placement_.tiling(stage.dimension);
+    std::ranges::stable_partition(stage.segments, [&](const Segment& segment) {
+      const BlockRange tile = segment.blocks(tiling);
+      return std::ranges::all_of(stage.uses, [&](const Use& use) {
+        const std::int64_t edge = divide_up(use.halo, tiling.block_width);
+        const BlockRange seen{tile.first - edge, tile.end + edge};
+        return seen.shared_with(tiling.own()) ==
+               (use.wraps ? seen : seen.within(tiling.all())).size();
+      });
+    });
+  }
+
   int finish(Open open) {
     Stage& stage = open.stage;
     stage.dimension = open.form.dimension;
@@ -155,6 +176,7 @@ class Stager {
         segment.candidates = candidates(stage.steps.front().index);
       stage.segments.push_back(std::move(segment));
     }
+    put_edges_last(stage);
     plan_.stages.push_back(std::move(stage));
     return static_cast<int>(plan_.stages.size()) - 1;
   }
@@ -173,6 +195,8 @@ Estimate estimate_segment(const Problem& problem, const Platform& platform,
   Estimate total;
   problem.for_each_task(stage.steps, [&](int index, double times) {
     const Task& task = problem.tasks[index];
+    if (task.codelet->exchanges())
+      return total.add(estimate_exchange(problem, platform, placement, task), times);
     total.add(estimate(task, placement.variant(problem, index, device, info), info,
                        placement.tiling(task.dimension).portion(problem.precision, tile)),
               times);

@@ -6,6 +6,7 @@
 #include "graphs/disjoint_sets.hpp"
 #include "graphs/quantities.hpp"
 #include "scheduler/chains.hpp"
+#include "scheduler/ranks/holdings.hpp"
 
 namespace taskrun {
 namespace {
@@ -37,8 +38,8 @@ BlockRange hull(BlockRange a, BlockRange b) {
   return a.size() == 0 ? b : BlockRange{std::min(a.first, b.first), std::max(a.end, b.end)};
 }
 
-BlockRange widened(BlockRange range, std::int64_t by, const Tiling& tiling) {
-  return {std::max<std::int64_t>(range.first - by, 0), std::min(range.end + by, tiling.all().end)};
+BlockRange widened(BlockRange range, std::int64_t by, BlockRange held) {
+  return BlockRange{range.first - by, range.end + by}.within(held);
 }
 
 class Layout {
@@ -74,6 +75,9 @@ class Layout {
   [[nodiscard]] const Tiling& tiling(int buffer) const {
     return plan_.placement.tiling(problem_.buffers[buffer].split_dimension());
   }
+  [[nodiscard]] BlockRange held(int buffer) const {
+    return held_blocks(problem_, plan_.placement, buffer);
+  }
 
   void gather_demands() {
     for (const Loop& loop : problem_.loops)
@@ -86,6 +90,7 @@ class Layout {
     for (const Step& step : problem_.standard_case)
       for (const int buffer : problem_.tasks[step.index].buffers)
         demand(buffer).host_sees = !problem_.buffers[buffer].is_absent;
+    for (const int buffer : problem_.kept_at_pauses) demand(buffer).host_sees = true;
     note_convergence_tests(plan_.steps);
     for (const Loop& loop : problem_.loops)
       if (!loop.complaint.parts.empty())
@@ -107,7 +112,7 @@ class Layout {
       asked.host_sees = true;
       return;
     }
-    asked.in[asked.lender] = {.blocks = tiling(buffer).all(), .needed_whole = true};
+    asked.in[asked.lender] = {.blocks = held(buffer), .needed_whole = true};
     asked.live_in = true;
   }
 
@@ -132,7 +137,7 @@ class Layout {
       for (const int device : segment.devices()) {
         Demand::InMemory& there = asked.in[memory_of(platform_, device)];
         there.blocks = hull(there.blocks, reach_of(problem_, plan_, use, segment));
-        if (use.wraps) there.blocks = tiling(use.buffer).all();
+        if (use.wraps) there.blocks = held(use.buffer);
         if (!tiled || use.whole || use.wraps)
           there.needed_whole = true;
         else
@@ -150,10 +155,10 @@ class Layout {
     const Tiling& cut = tiling(buffer);
     Storage& storage = plan_.storage[buffer];
     storage.block_bytes = plan_.placement.block_bytes(problem_, buffer);
-    storage.halo = asked.halo;
-    storage.wraps = asked.wraps;
+    storage.halo = std::max(asked.halo, problem_.buffers[buffer].ghosts);
+    storage.wraps = asked.wraps || problem_.buffers[buffer].ghosts_wrap;
     storage.rotates = asked.rotates;
-    storage.edge_blocks = divide_up(asked.halo, cut.block_width);
+    storage.edge_blocks = divide_up(storage.halo, cut.block_width);
     storage.slabs.resize(memories_);
 
     int device_memories = 0;
@@ -162,7 +167,7 @@ class Layout {
       if (asked.in[memory].blocks.size() == 0) continue;
       ++device_memories;
       storage.home = memory;
-      storage.slabs[memory] = device_slab(asked, memory, cut, storage.edge_blocks);
+      storage.slabs[memory] = device_slab(asked, memory, held(buffer), storage.edge_blocks);
       streamed |= storage.slabs[memory].slot_blocks > 0;
     }
     const bool self_contained = device_memories == 0 || (!asked.host_sees && !asked.live_in);
@@ -173,45 +178,51 @@ class Layout {
                          (tracked && (device_memories > 1 || streamed));
     if (on_host) {
       storage.home = host_memory;
-      storage.slabs[host_memory].blocks = cut.all();
+      storage.slabs[host_memory].blocks = held(buffer);
     }
     if (asked.lender >= 0) {
       storage.home = asked.lender;
-      storage.slabs[asked.lender] = {.offset = 0, .blocks = cut.all(), .is_lent = true};
+      storage.slabs[asked.lender] = {.offset = 0, .blocks = held(buffer), .is_lent = true};
     }
-    if (tracked && (on_host || device_memories > 0)) cut_parts(storage, cut, streamed);
+    if (tracked && (on_host || device_memories > 0))
+      cut_parts(storage, cut, held(buffer), streamed);
   }
 
-  [[nodiscard]] Slab device_slab(const Demand& asked, int memory, const Tiling& cut,
+  [[nodiscard]] Slab device_slab(const Demand& asked, int memory, BlockRange held,
                                  std::int64_t edge_blocks) const {
     // Edge parts are as wide as the widest halo, and a slab holds whole parts.
-    const Slab resident{.blocks = widened(asked.in[memory].blocks, edge_blocks, cut)};
+    const Slab resident{.blocks = widened(asked.in[memory].blocks, edge_blocks, held)};
     if (!plan_.placement.streams[memory] || asked.in[memory].needed_whole) return resident;
     const std::int64_t slot_blocks = asked.in[memory].largest_tile + 2 * edge_blocks;
     if (streaming_slots * slot_blocks >= resident.blocks.size()) return resident;
-    return {.blocks = cut.all(), .slot_blocks = slot_blocks};
+    return {.blocks = held, .slot_blocks = slot_blocks};
   }
 
-  static void cut_parts(Storage& storage, const Tiling& cut, bool streamed) {
-    if (cut.tiles() == 1) {
-      storage.parts.push_back({cut.all(), 0});
+  static void cut_parts(Storage& storage, const Tiling& cut, BlockRange held, bool streamed) {
+    const BlockRange all = cut.all();
+    if (cut.tiles() == 1 && cut.own().size() == all.size()) {
+      storage.parts.push_back({all, 0});
       return;
     }
-    std::set<std::int64_t> bounds(cut.cuts.begin(), cut.cuts.end());
-    for (int tile = 0; tile < cut.tiles(); ++tile) {
-      const BlockRange seen = widened(cut.tile(tile), storage.edge_blocks, cut);
-      bounds.insert({seen.first, seen.end});
+    const std::int64_t edge = storage.edge_blocks;
+    std::set<std::int64_t> bounds{held.first, held.end};
+    for (const std::int64_t at : cut.cuts) {
+      for (const std::int64_t bound : {at - edge, at, at + edge}) {
+        const bool is_an_end = bound != at && at % all.end == 0 && !storage.wraps;
+        const std::int64_t place =
+            storage.wraps && edge < all.end ? (bound + all.end) % all.end : bound;
+        if (!is_an_end) bounds.insert(std::clamp(place, held.first, held.end));
+      }
     }
-    if (const std::int64_t all = cut.all().end; storage.wraps && storage.edge_blocks < all)
-      bounds.insert({storage.edge_blocks, all - storage.edge_blocks});
     int tile = 0;
     for (auto first = bounds.begin(), end = std::next(first); end != bounds.end(); first = end++) {
-      if (*first >= cut.tile(tile).end) ++tile;
-      storage.parts.push_back({{*first, *end}, tile});
+      const bool is_own = cut.own().shared_with({*first, *end}) > 0;
+      if (is_own && *first >= cut.tile(tile).end) ++tile;
+      storage.parts.push_back({{*first, *end}, is_own ? tile : -1});
     }
     for (tile = 0; streamed && tile < cut.tiles(); ++tile) {
       const BlockRange own = cut.tile(tile);
-      const BlockRange seen = widened(own, storage.edge_blocks, cut);
+      const BlockRange seen = widened(own, edge, held);
       for (const BlockRange ghost : {BlockRange{seen.first, own.first}, {own.end, seen.end}})
         if (ghost.size() > 0) storage.parts.push_back({ghost, tile, true});
     }
@@ -295,8 +306,9 @@ void lay_out_storage(const Problem& problem, const Platform& platform, Plan& pla
 BlockRange reach_of(const Problem& problem, const Plan& plan, const Use& use,
                     const Segment& segment) {
   const Tiling& tiling = plan.placement.tiling(problem.buffers[use.buffer].split_dimension());
-  if (segment.tile == Segment::all_tiles || use.whole) return tiling.all();
-  return widened(tiling.tile(segment.tile), divide_up(use.halo, tiling.block_width), tiling);
+  const BlockRange held = held_blocks(problem, plan.placement, use.buffer);
+  if (use.whole || (segment.tile == Segment::all_tiles && use.wraps)) return held;
+  return widened(segment.blocks(tiling), divide_up(use.halo, tiling.block_width), held);
 }
 
 }  // namespace taskrun

@@ -207,7 +207,7 @@ bool teams_suffice(const Brief& brief, const Usage& usage) {
   double each_at_its_best = 0;
   for (const auto& entry : usage.tasks) {
     const Task& task = brief.problem.tasks[entry.first];
-    if (task.codelet->records) continue;
+    if (!task.codelet->computes()) continue;
     if (task.dimension < 0 ||
         task.dimension != brief.problem.tasks[usage.tasks.front().first].dimension)
       return false;

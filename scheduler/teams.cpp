@@ -34,6 +34,7 @@ class TeamPlacer {
     for (int dimension = 0; dimension < std::ssize(problem_.dimensions); ++dimension) {
       std::vector<int> devices;
       placement.tilings.push_back(cut(dimension, devices));
+      cut_edges(dimension, placement.tilings.back(), devices);
       const bool is_split = devices.front() != devices.back();
       team_shares.push_back(is_split ? static_cast<int>(placement.shares.size()) : devices.front());
       if (is_split) placement.shares.push_back(std::move(devices));
@@ -79,7 +80,8 @@ class TeamPlacer {
     const int dimension = problem_.buffers[buffer].split_dimension();
     if (dimension < 0) return slab_alignment;
     const std::int64_t points = problem_.dimensions[dimension].size;
-    const std::int64_t padded = divide_up(points, widths_[dimension]) * widths_[dimension];
+    const std::int64_t padded =
+        divide_up(problem_.own_points(dimension).size(), widths_[dimension]) * widths_[dimension];
     return problem_.bytes(buffer) * static_cast<double>(padded) / static_cast<double>(points) +
            alignment_allowance;
   }
@@ -121,7 +123,7 @@ class TeamPlacer {
 
   // `devices` gets the device of each tile.
   Tiling cut(int dimension, std::vector<int>& devices) const {
-    const std::int64_t points = problem_.dimensions[dimension].size;
+    const std::int64_t points = problem_.own_points(dimension).size();
     const auto fitting = static_cast<std::int64_t>(largest_tile_ * static_cast<double>(points));
     std::int64_t width = widths_[dimension];
     const bool is_free =
@@ -135,20 +137,21 @@ class TeamPlacer {
     const bool is_small = bytes < 2 * smallest_tile_bytes && largest_tile_ == 1;
     if (bytes == 0 || (is_small && brief_.options.tiles == 0)) {
       devices = {leader()};
-      return Tiling::even(points, width, 1);
+      return Tiling::even(problem_, dimension, width, 1);
     }
     if (brief_.options.tiles > 0) {
-      Tiling even = Tiling::even(points, width, brief_.options.tiles);
+      Tiling even = Tiling::even(problem_, dimension, width, brief_.options.tiles);
       share_out(even.tiles(), [&](const Team::Member& member, std::int64_t end) {
         devices.resize(end, member.device);
       });
       return even;
     }
 
-    Tiling tiling{width, {0}};
+    Tiling tiling = Tiling::even(problem_, dimension, width, 1);
+    tiling.cuts.pop_back();
     share_out(divide_up(points, width), [&](const Team::Member& member, std::int64_t end) {
       const std::int64_t first = tiling.cuts.back();
-      const std::int64_t blocks = end - first;
+      const std::int64_t blocks = tiling.cuts.front() + end - first;
       const auto worthwhile =
           static_cast<std::int64_t>(member.weight * bytes / smallest_tile_bytes);
       std::int64_t tiles = std::clamp<std::int64_t>(worthwhile, 1, member.tiles);
@@ -161,6 +164,25 @@ class TeamPlacer {
       }
     });
     return tiling;
+  }
+
+  // The tiles between them can then work while the halos travel.
+  void cut_edges(int dimension, Tiling& tiling, std::vector<int>& devices) const {
+    constexpr std::int64_t least_edges_in_a_tile = 8;  // a fused step computes a rim for each
+    const std::int64_t edge =
+        divide_up(problem_.dimensions[dimension].edge_points, tiling.block_width);
+    if (edge == 0 || brief_.options.tiles > 0 || largest_tile_ < 1) return;
+    const auto is_long = [&](int tile) {
+      return tiling.tile(tile).size() >= least_edges_in_a_tile * edge;
+    };
+    if (tiling.own().end < tiling.all().end && is_long(tiling.tiles() - 1)) {
+      tiling.cuts.insert(tiling.cuts.end() - 1, tiling.own().end - edge);
+      devices.push_back(devices.back());
+    }
+    if (tiling.own().first > 0 && is_long(0)) {
+      tiling.cuts.insert(tiling.cuts.begin() + 1, tiling.own().first + edge);
+      devices.insert(devices.begin(), devices.front());
+    }
   }
 
   // Calls give(member, the end of its run) for each member in turn.

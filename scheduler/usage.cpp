@@ -27,7 +27,8 @@ Usage::Usage(const Problem& problem)
     if (dimension >= 0 && problem.buffers[buffer].dimensions.size() > 1) has_rows[dimension] = true;
     if (!used[buffer]) continue;
     buffers.push_back(buffer);
-    if (dimension >= 0) bytes_along[dimension] += problem.bytes(buffer);
+    if (dimension >= 0)
+      bytes_along[dimension] += problem.bytes(buffer) * problem.own_share(dimension);
   }
 }
 

@@ -140,7 +140,9 @@ Port field_port(std::string name, Access access, std::string unit, std::string d
           .dimensions = std::vector<std::string>{"y", "z", "x"},
           .unit = std::move(unit),
           .description = std::move(description),
-          .reach = access == Access::read ? Reach::whole : Reach::own_tile};
+          .reach = access == Access::read ? Reach::halo : Reach::own_tile,
+          .halo = access == Access::read ? 1 : 0,
+          .wraps = access == Access::read};
 }
 
 Port profile_port(std::string name, Access access) {

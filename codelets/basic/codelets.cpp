@@ -152,7 +152,7 @@ void add_basic_codelets(Catalog& catalog) {
                 .cost = [](const Call&, Cost& cost) { cost.bytes *= 2; },
                 .implementations = {{DeviceKind::cpu, nullptr}},
                 .internal = true,
-                .records = true});
+                .duty = Duty::record});
 }
 
 }  // namespace taskrun

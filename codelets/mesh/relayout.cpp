@@ -67,6 +67,11 @@ class RelayoutKernel : public Kernel {
   [[maybe_unused]] DeviceKind kind_;
 };
 
+Port aligned(Port port) {
+  port.is_aligned = true;
+  return whole(std::move(port));
+}
+
 template <Way way>
 void add_way(Catalog& catalog, const std::string& name, const std::string& description,
              const std::vector<Port>& ports) {
@@ -106,7 +111,8 @@ void add_way(Catalog& catalog, const std::string& name, const std::string& descr
            },
        .validate = std::bind_front(fault_of, way),
        .implementations = on_cpu_and_cuda(prepare) + on_fpga(describe),
-       .takes_nodes = true});
+       .takes_nodes = true,
+       .transposes = has_fields(way)});
 }
 
 }  // namespace
@@ -127,13 +133,13 @@ void add_relayouts(Catalog& catalog) {
   const auto nodes = [](Access access) { return port_of("nodes", access, {"level"}, ""); };
   add_way<Way::columns_to_nodes>(catalog, "columns-to-tracers",
                                  "copies columns into some tracers of a mesh",
-                                 {whole(columns(Access::read)), psi(Access::read_write)});
+                                 {aligned(columns(Access::read)), psi(Access::read_write)});
   add_way<Way::nodes_to_columns>(catalog, "tracers-to-columns",
                                  "copies some tracers of a mesh into columns",
-                                 {columns(Access::write), whole(psi(Access::read))});
+                                 {columns(Access::write), aligned(psi(Access::read))});
   add_way<Way::columns_to_nodes>(catalog, "columns-to-nodes",
                                  "copies columns to the levels of a mesh",
-                                 {whole(columns(Access::read)), nodes(Access::write)});
+                                 {aligned(columns(Access::read)), nodes(Access::write)});
   add_way<Way::fields_to_nodes>(catalog, "fields-to-nodes",
                                 "copies a grid's fields to the levels of a mesh",
                                 {whole(fields(Access::read)), nodes(Access::write)});

@@ -112,6 +112,17 @@ std::int64_t control_group_limit() {
 
 int cpus_of_machine() { return hwloc_bitmap_weight(hwloc_topology_get_allowed_cpuset(topology())); }
 
+std::string part_of_cpus(const std::string& list, int index, int count) {
+  const Bitmap all = cpus_named(list);
+  std::vector<hwloc_obj_t> cpus = cpus_in(all.get());
+  if (std::ssize(cpus) < count) return list_of(all.get());
+  std::ranges::sort(cpus, {}, &hwloc_obj::logical_index);
+  const Bitmap part = empty_bitmap();
+  for (size_t at = cpus.size() * index / count; at < cpus.size() * (index + 1) / count; ++at)
+    hwloc_bitmap_set(part.get(), cpus[at]->os_index);
+  return list_of(part.get());
+}
+
 std::vector<DeviceInfo> detect_cpus(int threads, const std::string& list) {
   const Bitmap allowed = cpus_named(list);
   const std::vector<hwloc_obj_t> cpus = cpus_in(allowed.get());

@@ -13,6 +13,9 @@ namespace taskrun {
 // the calling thread's affinity mask. `threads`, if above 0, caps their total.
 std::vector<DeviceInfo> detect_cpus(int threads, const std::string& list = "");
 
+// One of `count` even parts of those CPUs, in the order of the hardware; all, if there are fewer.
+std::string part_of_cpus(const std::string& list, int index, int count);
+
 // That the process could use, whatever its mask.
 int cpus_of_machine();
 

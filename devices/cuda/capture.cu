@@ -1,4 +1,5 @@
 #include "devices/cuda/capture.hpp"
+#include "devices/cuda/launch.cuh"
 
 namespace taskrun {
 namespace {

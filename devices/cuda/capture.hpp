@@ -27,7 +27,5 @@ std::unique_ptr<Replay> capture_replay(std::span<const BoundTask> tasks, cudaStr
 constexpr bool captures_loops = CUDART_VERSION >= 12040;
 std::unique_ptr<Iterator> capture_loop(std::span<const BoundTask> tasks, const EndTest& test,
                                        Device& device);
-// On this thread. CUDA does not promise that kernels may overlap in the body of a conditional node.
-bool is_capturing_a_loop();
 
 }  // namespace taskrun

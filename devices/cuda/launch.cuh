@@ -4,7 +4,6 @@
 
 #include <cuda_runtime.h>
 
-#include "devices/cuda/capture.hpp"
 #include "devices/cuda/check.hpp"
 #include "devices/kernel.hpp"
 
@@ -16,6 +15,9 @@ __device__ __forceinline__ void await_predecessor() {
   cudaGridDependencySynchronize();
 #endif
 }
+
+// On this thread. CUDA does not promise that kernels may overlap in the body of a conditional node.
+bool is_capturing_a_loop();
 
 // Of the current GPU.
 inline int gpu_attribute(cudaDeviceAttr which) {

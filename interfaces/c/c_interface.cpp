@@ -152,10 +152,16 @@ std::function<void(const taskrun::Block&)> function_of(taskrun_callback callback
 }
 
 template <class Item>
-std::span<const Item> items(const Item* first, int count, const char* codelet) {
+std::span<Item> list_of(Item* first, std::int64_t count, std::string_view what,
+                        std::string_view owner = "") {
   if (count < 0 || (count > 0 && first == nullptr))
-    refuse("codelet '{}': a list of {} ports or parameters is not there", codelet, count);
+    refuse("{}a list of {} {} is not there", owner, count, what);
   return {first, static_cast<size_t>(count)};
+}
+
+template <class Item>
+std::span<const Item> items(const Item* first, int count, const char* codelet) {
+  return list_of(first, count, "ports or parameters", fmt::format("codelet '{}': ", codelet));
 }
 
 }  // namespace
@@ -234,6 +240,33 @@ int taskrun_fill(taskrun_job* job) { return with_job(job, &Job::fill); }
 
 int taskrun_use_stream(taskrun_job* job, void* stream) {
   return with_job(job, [&](Job& own) { own.use_stream(stream); });
+}
+
+int taskrun_use_communicator(taskrun_job* job, int handle) {
+  return with_job(job, [&](Job& own) { own.use_communicator(handle); });
+}
+
+int taskrun_own(taskrun_job* job, const char* dimension, int64_t points, int64_t* first) {
+  return with_job(job, [&](Job& own) {
+    const std::int64_t start = own.own(given(dimension, "the dimension's name"), points);
+    if (first != nullptr) *first = start;
+  });
+}
+
+int taskrun_curve_order(const double* coordinates, int axes, int64_t points, int64_t* order) {
+  return status_of([&] {
+    taskrun::curve_order(list_of(coordinates, points * axes, "coordinates"), axes,
+                         list_of(order, points, "places"));
+  });
+}
+
+int taskrun_partition(const double* coordinates, int axes, int64_t points, const double* weights,
+                      const double* shares, int share_count, int32_t* parts) {
+  return status_of([&] {
+    taskrun::partition(list_of(coordinates, points * axes, "coordinates"), axes,
+                       list_of(weights, weights != nullptr ? points : 0, "weights"),
+                       list_of(shares, share_count, "shares"), list_of(parts, points, "parts"));
+  });
 }
 
 int taskrun_plan(taskrun_job* job) { return with_job(job, &Job::plan); }

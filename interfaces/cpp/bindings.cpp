@@ -23,8 +23,8 @@ void refuse_overlap(const Bindings& bindings, int buffer, const HostArray& array
 
 Tailoring::Tailoring(const Graph& graph, const Bindings& bindings,
                      const std::map<std::string, double>& parameters, const InputFacts* files,
-                     std::map<int, std::string> copied)
-    : copied(std::move(copied)), origins(graph.dimensions.size()) {
+                     std::map<int, std::string> copied, const Hosting& among_ranks)
+    : hosting(among_ranks), copied(std::move(copied)), origins(graph.dimensions.size()) {
   std::vector<std::pair<int, const BoundArray*>> arrays;
   for (const auto& [buffer, bound] : bindings) arrays.emplace_back(buffer, &bound);
   std::sort(arrays.begin(), arrays.end(),
@@ -47,6 +47,11 @@ void Tailoring::infer_sizes(const Graph& graph,
                             const std::map<std::string, double>& parameters,
                             const InputFacts* files) {
   std::set<int> known;
+  for (const auto& [dimension, cuts] : hosting.cuts)
+    if (const auto parameter = graph.dimensions[dimension].size.bare_parameter();
+        parameter && graph.parameters[*parameter].settable && known.insert(*parameter).second &&
+        !parameters.contains(graph.parameters[*parameter].name))
+      assignments.push_back(fmt::format("{}={}", graph.parameters[*parameter].name, cuts.back()));
   for (const bool takes_padding : {false, true}) {
     for (const auto& [buffer, bound] : arrays) {
       const std::vector<int>& dimensions = graph.buffers[buffer].dimensions;

@@ -26,7 +26,7 @@ struct Tailoring {
   // which this finds a reason.
   Tailoring(const Graph& graph, const Bindings& bindings,
             const std::map<std::string, double>& parameters, const InputFacts* files,
-            std::map<int, std::string> copied);
+            std::map<int, std::string> copied, const Hosting& among_ranks);
 
   std::vector<std::string> assignments;
   std::optional<Precision> precision;

@@ -179,8 +179,13 @@ std::string HostArray::misfit(const Problem& problem,
     const Dimension& dimension = problem.dimensions[index];
     const bool counts_blocks =
         is_blocked_ && !buffer_->is_fields && axis + 1 == buffer_->dimensions.size();
-    const std::int64_t blocks = divide_up(dimension.size, width());
-    if (size(axis) == (counts_blocks ? blocks * width() : dimension.size)) continue;
+    const bool is_divided = axis + 1 == buffer_->dimensions.size() && problem.is_divided(index);
+    const std::int64_t points = is_divided ? problem.own_points(index).size() : dimension.size;
+    const std::int64_t blocks = divide_up(points, width());
+    if (size(axis) == (counts_blocks ? blocks * width() : points)) continue;
+    if (is_divided)
+      return fmt::format("'{}' has the shape {}, but this rank owns {} of '{}'", name(),
+                         text_of(array_.shape), points, dimension.name);
     return fmt::format(
         "'{}' has the shape {}, but the dimension '{}' is {}{}{}", name(), text_of(array_.shape),
         dimension.name, dimension.size,
@@ -199,7 +204,7 @@ void HostArray::require_fit(const Problem& problem, const std::vector<std::strin
 }
 
 Located HostArray::located(const Problem& problem) const {
-  const Extent extent = problem.extent(index_);
+  const Extent extent = problem.own_extent(index_);
   return {{data(), {extent.rows, extent.points, width()}, buffer_->type, problem.precision}, gpu_};
 }
 

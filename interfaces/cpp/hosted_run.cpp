@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "devices/cuda/host_interop.hpp"
+#include "runtime/ranks/agreement.hpp"
 #include "scheduler/fusion.hpp"
 
 namespace taskrun {
@@ -23,7 +24,9 @@ bool differ_only_in_arguments(const Problem& a, const Problem& b) {
   const auto same_loop = [](const Loop& x, const Loop& y) {
     return x.count == y.count && x.steps == y.steps && x.rotations == y.rotations;
   };
-  const auto same_size = [](const Dimension& x, const Dimension& y) { return x.size == y.size; };
+  const auto same_size = [](const Dimension& x, const Dimension& y) {
+    return x.size == y.size && (x.cuts.empty() || x.cuts == y.cuts);
+  };
   return a.steps == b.steps && std::ranges::equal(a.tasks, b.tasks, same_task) &&
          std::ranges::equal(a.loops, b.loops, same_loop) &&
          std::ranges::equal(a.dimensions, b.dimensions, same_size);
@@ -46,8 +49,14 @@ HostedRun::HostedRun(PlannedJob planned, const Bindings& bindings,
   newer_ = copied_;
 }
 
-bool HostedRun::take_arguments(Problem problem, const Catalog& catalog) {
+bool HostedRun::take_arguments(Problem problem, const Catalog& catalog,
+                               const PlanningOptions& options) {
   if (job_.stated_error > 0) return false;  // errors follow the arguments
+  if (job_.ranks) {
+    const Division division =
+        agree_on_division(*job_.ranks, problem, catalog, job_.machine.platform, options);
+    problem = division.part_of(job_.problem.rank, job_.machine.platform);
+  }
   if (std::optional<Problem> fused = job_.is_fused ? fused_form(problem, catalog) : std::nullopt)
     problem = std::move(*fused);
   problem.add_circuits(job_.platform);
@@ -84,7 +93,7 @@ void HostedRun::acquire(int buffer, Access access) {
 
 Located HostedRun::home(int buffer, Access access) {
   const DeviceInfo& owner = job_.platform.devices[job_.plan.storage[buffer].home];
-  return {execution().take_home(buffer, access),
+  return {execution().take_home(buffer, access).alone(),
           owner.own_memory ? std::optional(owner.ordinal) : std::nullopt};
 }
 

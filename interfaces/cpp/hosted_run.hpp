@@ -27,7 +27,7 @@ class HostedRun {
   [[nodiscard]] Stream host_stream() const;
 
   // False, with nothing changed, if the other problem differs in more than its arguments.
-  bool take_arguments(Problem problem, const Catalog& catalog);
+  bool take_arguments(Problem problem, const Catalog& catalog, const PlanningOptions& options);
 
   // For a buffer's array that is like the last. Between the two, nothing can run.
   void let_go(int buffer);

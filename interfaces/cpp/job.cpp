@@ -2,6 +2,7 @@
 #include "interfaces/cpp/boundary.hpp"
 #include "interfaces/cpp/job_state.hpp"
 #include "runtime/registry.hpp"
+#include "scheduler/ranks/curve.hpp"
 
 namespace taskrun {
 namespace {
@@ -112,6 +113,14 @@ void Job::use_stream(void* stream) {
   enter(*this, [&](State& state) { state.use_stream(stream); });
 }
 
+void Job::use_communicator(int handle) {
+  enter(*this, [&](State& state) { state.use_communicator(handle); });
+}
+
+std::int64_t Job::own(const std::string& dimension, std::int64_t points) {
+  return enter(*this, [&](State& state) { return state.own(dimension, points); });
+}
+
 void Job::plan() {
   enter(*this, [](State& state) { state.planned(); });
 }
@@ -145,6 +154,15 @@ RunReport simulate(const GraphSource& graph, const Settings& parameters, const S
 
 void add_plugin(const std::string& path) {
   across_boundary([&] { load_plugin(path); });
+}
+
+void curve_order(std::span<const double> coordinates, int axes, std::span<std::int64_t> order) {
+  across_boundary([&] { order_along_curve({coordinates, axes}, order); });
+}
+
+void partition(std::span<const double> coordinates, int axes, std::span<const double> weights,
+               std::span<const double> shares, std::span<std::int32_t> parts) {
+  across_boundary([&] { partition_along_curve({coordinates, axes, weights}, shares, parts); });
 }
 
 const char* version() { return TASKRUN_VERSION; }

@@ -10,6 +10,7 @@
 #include "reports/report_files.hpp"
 #include "runtime/stopwatch.hpp"
 #include "scheduler/plan_file.hpp"
+#include "scheduler/ranks/exchanges.hpp"
 
 namespace taskrun {
 namespace {
@@ -44,6 +45,15 @@ Problem inputs_alone(Problem problem, const std::set<int>& wanted) {
     buffer.lender.clear();
   }
   return problem;
+}
+
+void take_division(const Problem& planned, Problem& alone) {
+  for (size_t index = 0; index < alone.dimensions.size(); ++index) {
+    alone.dimensions[index].cuts = planned.dimensions[index].cuts;
+    alone.dimensions[index].block_width = planned.dimensions[index].block_width;
+  }
+  add_exchanges(alone);
+  drop_idle_tasks(alone);
 }
 
 }  // namespace
@@ -110,9 +120,11 @@ double Job::State::get(const std::string& name) {
 }
 
 std::unique_ptr<Job::State::Draft> Job::State::draft(std::map<int, std::string> copied) const {
-  auto made = std::make_unique<Draft>(
-      Draft{Tailoring(graph_, bindings_, parameters_, loaded_->inputs.get(), std::move(copied)),
-            loaded_->job});
+  auto made =
+      std::make_unique<Draft>(Draft{Tailoring(graph_, bindings_, parameters_, loaded_->inputs.get(),
+                                              std::move(copied), among_ranks_),
+                                    loaded_->job});
+  if (ranks_ && ranks_->size() > 1) made->options.ranks = ranks_;
   ProblemSettings& settings = made->options.settings;
   made->tailoring.hosting.uses_standard_case = options_.uses_standard_case;
   settings.hosting = &made->tailoring.hosting;
@@ -147,7 +159,9 @@ std::vector<BufferInfo> Job::State::buffers() {
     for (const int dimension :
          buffer.is_fields ? problem.file_dimensions(index) : buffer.dimensions) {
       all.back().dimensions.push_back(problem.dimensions[dimension].name);
-      all.back().shape.push_back(problem.dimensions[dimension].size);
+      all.back().shape.push_back(dimension == buffer.split_dimension()
+                                     ? problem.own_extent(index).points
+                                     : problem.dimensions[dimension].size);
     }
   }
   return all;
@@ -227,6 +241,41 @@ void Job::State::use_stream(Stream stream) {
       gpu || stream != nullptr ? std::optional(HostStream{stream, gpu.value_or(0)}) : std::nullopt;
 }
 
+void Job::State::use_communicator(int handle) {
+  if (ranks_ || plans_ > 0) throw InputError("a job takes one communicator, before its first plan");
+  ranks_ = Ranks::of_host(handle);
+  among_ranks_.rank = ranks_->own();
+  among_ranks_.node_of_rank = ranks_->node_of_rank();
+}
+
+std::int64_t Job::State::own(const std::string& dimension, std::int64_t points) {
+  if (!ranks_)
+    throw InputError("'{}': a job needs a communicator before a rank can own points", dimension);
+  if (plans_ > 0)
+    throw InputError("'{}': the ranks' points stay as they were at the first plan", dimension);
+  std::vector<std::int64_t> cuts{0};
+  const auto found = std::ranges::find(graph_.dimensions, dimension, &Graph::Dimension::name);
+  together([&] {
+    if (found == graph_.dimensions.end())
+      throw InputError("there is no dimension '{}'{}", dimension,
+                       suggestion(dimension, names_of(graph_.dimensions)));
+    if (points < 1)
+      throw InputError("'{}': a rank must own at least 1 point, not {}", dimension, points);
+    for (const std::vector<double>& one : ranks_->share(std::vector{static_cast<double>(points)}))
+      cuts.push_back(cuts.back() + std::llround(one.front()));
+  });
+  among_ranks_.cuts[static_cast<int>(found - graph_.dimensions.begin())] = cuts;
+  return cuts[ranks_->own()];
+}
+
+void Job::State::together(const std::function<void()>& work) {
+  ranks_ ? ranks_->together(work) : work();
+}
+
+bool Job::State::holds_on_any_rank(bool truth) {
+  return ranks_ ? ranks_->sum({truth ? 1.0 : 0.0}).front() > 0 : truth;
+}
+
 bool Job::State::has_arrays_like_the_plans() const {
   return std::ranges::equal(bindings_, planned_bindings_, [](const auto& a, const auto& b) {
     return a.first == b.first && a.second.is_resident == b.second.is_resident &&
@@ -253,15 +302,23 @@ void Job::State::require_arrays(const Problem& problem) const {
 HostedRun& Job::State::planned() {
   if (is_planned()) return *run_;
   wait();
-  bool stands = run_ && !has_new_options_ && has_arrays_like_the_plans();
-  if (stands && has_new_parameters_) {
-    const std::scoped_lock lock(setup_mutex());
-    stands = run_->take_arguments(problem_of(*draft(planned_copies_)), *loaded_->catalog);
+  try {
+    together([this] {
+      bool stands = !holds_on_any_rank(!run_ || has_new_options_ || !has_arrays_like_the_plans());
+      if (stands && holds_on_any_rank(has_new_parameters_)) {
+        const std::scoped_lock lock(setup_mutex());
+        stands = !holds_on_any_rank(!run_->take_arguments(
+            problem_of(*draft(planned_copies_)), *loaded_->catalog, loaded_->job.planning));
+      }
+      if (stands)
+        for (const int buffer : let_go_) run_->take_up(buffer);
+      else
+        setup_seconds_ = seconds_of([this] { make_plan(); });
+    });
+  } catch (...) {
+    has_new_options_ |= ranks_ != nullptr;  // some may have a plan, but all must try again
+    throw;
   }
-  if (stands)
-    for (const int buffer : let_go_) run_->take_up(buffer);
-  else
-    setup_seconds_ = seconds_of([this] { make_plan(); });
   let_go_.clear();
   has_new_options_ = has_new_arrays_ = has_new_parameters_ = false;
   return *run_;
@@ -279,6 +336,24 @@ void Job::State::drop_plan() {
   run_.reset();
 }
 
+// The arrays that tasks cannot work in after all, with the reasons.
+std::map<int, std::string> Job::State::misfits_of(const PlannedJob& job,
+                                                  const Tailoring& tailoring) const {
+  std::map<int, std::string> misfits;
+  for (const auto& [buffer, bound] : bindings_) {
+    const Hosting::Binding& binding = tailoring.hosting.bindings.at(bound.array.name());
+    const Buffer& declared = job.problem.buffers[buffer];
+    const std::int64_t plans = job.plan.placement.layout(job.problem, buffer).width;
+    if (binding.block_width > 0 && binding.block_width != plans)
+      misfits[buffer] = fmt::format("{} blocks of {}, not {}",
+                                    ranks_ ? "the ranks' points need" : "the saved plan has", plans,
+                                    binding.block_width);
+    if (!binding.lender.empty() && (declared.ghosts > 0 || declared.is_gathered))
+      misfits[buffer] = "it has no room for other ranks' points";
+  }
+  return misfits;
+}
+
 void Job::State::make_plan() {
   const std::scoped_lock lock(setup_mutex());
   std::unique_ptr<Draft> current = draft();
@@ -288,14 +363,8 @@ void Job::State::make_plan() {
   drop_plan();
 
   PlannedJob job(graph_, *loaded_->catalog, current->options);
-  std::map<int, std::string> misfits;  // only a saved plan has a width of its own
-  for (const auto& [buffer, bound] : bindings_) {
-    const std::int64_t own = current->tailoring.hosting.bindings.at(bound.array.name()).block_width;
-    const std::int64_t plans = job.plan.placement.layout(job.problem, buffer).width;
-    if (own > 0 && own != plans)
-      misfits[buffer] = fmt::format("the saved plan has blocks of {}, not {}", plans, own);
-  }
-  if (!misfits.empty()) {
+  if (std::map<int, std::string> misfits = misfits_of(job, current->tailoring);
+      holds_on_any_rank(!misfits.empty())) {
     current = draft(std::move(misfits));
     job = PlannedJob(graph_, *loaded_->catalog, current->options);
   }
@@ -327,7 +396,7 @@ void Job::State::make_plan() {
 void Job::State::note(const std::string& notice) {
   if (std::find(notices_.begin(), notices_.end(), notice) != notices_.end()) return;
   notices_.push_back(notice);
-  if (!options_.is_quiet) print_notices({notice});
+  if (!options_.is_quiet && among_ranks_.rank == 0) print_notices({notice});
 }
 
 void Job::State::note_circumstances(const Tailoring& tailoring) {
@@ -343,7 +412,7 @@ void Job::State::note_circumstances(const Tailoring& tailoring) {
   size_t cpus = 0;
   for (const DeviceInfo& device : job.platform.devices) cpus += device.cpus.size();
   const DeviceChoice& choice = options_.job.devices;
-  if (cpus == 1 && cpus_of_machine() > 1 && choice.cpus.empty() && choice.threads == 0)
+  if (!ranks_ && cpus == 1 && cpus_of_machine() > 1 && choice.cpus.empty() && choice.threads == 0)
     note(fmt::format(
         "this thread may use only CPU {} of {}, as OMP_PROC_BIND or mpirun leave it; the option "
         "'cpus' gives taskrun others",
@@ -378,11 +447,12 @@ void Job::State::fill_inputs(const std::set<int>& buffers) {
   }
   Platform host{{run_->job().platform.devices.front()}, run_->job().platform.host_bytes};
   host.devices.front().takes_tasks = true;
+  if (ranks_) take_division(run_->job().problem, alone);
   const Decision filling = decide(std::move(alone), *loaded_->catalog, host, {});
   Execution source(filling.problem, filling.platform, filling.plan, run_->engine(), false);
   loaded_->fill(source);
   for (const int buffer : buffers) {
-    const Located values{source.read(buffer)};
+    const Located values{source.read(buffer).alone()};
     const auto bound = bindings_.find(buffer);
     if (bound == bindings_.end()) {
       run_->write(buffer, values);
@@ -396,6 +466,7 @@ void Job::State::fill_inputs(const std::set<int>& buffers) {
 
 void Job::State::save_plan(const std::string& path) {
   const PlannedJob& job = awaited().planned().job();
+  if (ranks_) throw InputError("{}: a saved plan is for one process", path);
   if (job.plan.placement.manner == Manner::dynamic)
     throw InputError("{}: the policy '{}' decides while it runs, so it has no plan to save", path,
                      job.policy);
@@ -433,7 +504,7 @@ RunReport public_report(const Summary& summary, std::int64_t bytes_copied, std::
                {"plans", plans},
                {"notices", notices}});
   const Energy energy = summary.report.total_energy();
-  const Prediction& predicted = summary.job.plan.predicted;
+  const Outcome& predicted = summary.expected;
   return {summary.report.seconds,
           energy.joules,
           energy.is_measured,

@@ -28,6 +28,8 @@ class Job::State {
   void read(const std::string& name, const Array& array);
   void fill();
   void use_stream(Stream stream);
+  void use_communicator(int handle);
+  std::int64_t own(const std::string& dimension, std::int64_t points);
 
   // Up to date with all that the host has said.
   HostedRun& planned();
@@ -60,6 +62,10 @@ class Job::State {
   void require_arrays(const Problem& problem) const;
   void drop_plan();
   void make_plan();
+  void together(const std::function<void()>& work);
+  [[nodiscard]] bool holds_on_any_rank(bool truth);
+  [[nodiscard]] std::map<int, std::string> misfits_of(const PlannedJob& job,
+                                                      const Tailoring& tailoring) const;
   void note(const std::string& notice);
   void note_circumstances(const Tailoring& tailoring);
   void fill_inputs(const std::set<int>& buffers);
@@ -74,6 +80,8 @@ class Job::State {
   Bindings bindings_;
   int binds_ = 0;
   std::optional<HostStream> stream_;
+  std::shared_ptr<Ranks> ranks_;
+  Hosting among_ranks_;
 
   std::set<int> unbound_;  // by the host, so that no source may stand in for them
 

@@ -8,7 +8,7 @@ namespace taskrun {
 class Keepsake {
  public:
   Keepsake(const Problem& problem, int buffer)
-      : extent_(problem.extent(buffer)),
+      : extent_(problem.own_extent(buffer)),
         width_(problem.buffers[buffer].is_fields ? 1 : extent_.points),
         type_(problem.buffers[buffer].type),
         precision_(problem.precision),
@@ -20,7 +20,7 @@ class Keepsake {
 
   // Takes on the problem's precision. False if the buffer has another shape there.
   bool adapt_to(const Problem& problem, int buffer) {
-    const Extent extent = problem.extent(buffer);
+    const Extent extent = problem.own_extent(buffer);
     if (extent.rows != extent_.rows || extent.points != extent_.points) return false;
     if (problem.precision == precision_) return true;
     Keepsake converted(problem, buffer);

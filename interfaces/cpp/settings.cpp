@@ -50,10 +50,12 @@ HostOptions host_options(const GraphSource& graph, const Settings& options) {
   app.add_flag("--standard-case", parsed.uses_standard_case);
   app.add_flag("--quiet", parsed.is_quiet);
   parse(app, graph, options, parsed);
-  for (const auto& [name, remedy] : {std::pair("--resident", "bind each array as resident"),
-                                     {"--set", "set the job's parameter"},
-                                     {"--output-steps", "run fewer steps at a time"},
-                                     {"--output-every", "run fewer steps at a time"}})
+  for (const auto& [name, remedy] :
+       {std::pair("--resident", "bind each array as resident"),
+        {"--rebalance", "a host's ranks keep the points that they own"},
+        {"--set", "set the job's parameter"},
+        {"--output-steps", "run fewer steps at a time"},
+        {"--output-every", "run fewer steps at a time"}})
     if (app.count(name) > 0) throw InputError("{} is only for the command; {}", name, remedy);
   if (parsed.uses_standard_case && !parsed.inputs.empty())
     throw InputError("--standard-case: the input files would take its place");

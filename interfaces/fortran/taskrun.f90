@@ -9,6 +9,7 @@ module taskrun
 
   public :: taskrun_job, taskrun_report, taskrun_block, taskrun_port, taskrun_parameter
   public :: taskrun_scheme, taskrun_add_codelet, taskrun_add_plugin
+  public :: taskrun_curve_order, taskrun_partition
 
   integer, parameter, public :: taskrun_ok = 0, taskrun_run_failed = 1, taskrun_bad_input = 2
   integer, parameter, public :: taskrun_read = 1, taskrun_write = 2, taskrun_read_write = 3
@@ -20,7 +21,7 @@ module taskrun
   contains
     procedure :: create, create_from_text, destroy, option, get, unbind, acquire, fill, use_stream
     procedure :: plan, save_plan, run, start, wait => wait_for_run, report => get_report
-    procedure :: save_report, bind_address
+    procedure :: save_report, bind_address, use_communicator, own
     generic :: set => set_double, set_single, set_integer, set_logical, set_text
     generic :: bind => bind_double, bind_single, bind_integer
     generic :: read => read_double, read_single, read_integer
@@ -212,6 +213,39 @@ module taskrun
       type(c_ptr), value :: job, stream
     end function
 
+    integer(c_int) function c_use_communicator(job, handle) bind(c, name='taskrun_use_communicator')
+      import :: c_int, c_ptr
+      type(c_ptr), value :: job
+      integer(c_int), value :: handle
+    end function
+
+    integer(c_int) function c_own(job, dimension, points, first) bind(c, name='taskrun_own')
+      import :: c_int, c_int64_t, c_ptr, c_char
+      type(c_ptr), value :: job
+      character(kind=c_char), intent(in) :: dimension(*)
+      integer(c_int64_t), value :: points
+      integer(c_int64_t), intent(out) :: first
+    end function
+
+    integer(c_int) function c_curve_order(coordinates, axes, points, order) &
+        bind(c, name='taskrun_curve_order')
+      import :: c_int, c_int64_t, c_double
+      real(c_double), intent(in) :: coordinates(*)
+      integer(c_int), value :: axes
+      integer(c_int64_t), value :: points
+      integer(c_int64_t), intent(out) :: order(*)
+    end function
+
+    integer(c_int) function c_partition(coordinates, axes, points, weights, shares, count, parts) &
+        bind(c, name='taskrun_partition')
+      import :: c_int, c_int32_t, c_int64_t, c_double
+      real(c_double), intent(in) :: coordinates(*), shares(*)
+      real(c_double), intent(in), optional :: weights(*)
+      integer(c_int), value :: axes, count
+      integer(c_int64_t), value :: points
+      integer(c_int32_t), intent(out) :: parts(*)
+    end function
+
     integer(c_int) function c_get_report(job, report) bind(c, name='taskrun_get_report')
       import :: c_int, c_ptr, c_report
       type(c_ptr), value :: job
@@ -383,6 +417,53 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     call check(c_use_stream(job%handle, stream), stat, errmsg)
+  end subroutine
+
+  ! With mpi_f08, the handle is the communicator's mpi_val.
+  recursive subroutine use_communicator(job, handle, stat, errmsg)
+    class(taskrun_job), intent(in) :: job
+    integer, intent(in) :: handle
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check(c_use_communicator(job%handle, handle), stat, errmsg)
+  end subroutine
+
+  ! `first` counts from 1.
+  recursive subroutine own(job, dimension, points, first, stat, errmsg)
+    class(taskrun_job), intent(in) :: job
+    character(*), intent(in) :: dimension
+    integer, intent(in) :: points
+    integer(c_int64_t), intent(out), optional :: first
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_int64_t) :: start
+    start = 0
+    call check(c_own(job%handle, c_text(dimension), int(points, c_int64_t), start), stat, errmsg)
+    if (present(first)) first = start + 1
+  end subroutine
+
+  ! The coordinates are (axis, point), and the points count from 1.
+  recursive subroutine taskrun_curve_order(coordinates, order, stat, errmsg)
+    real(c_double), intent(in) :: coordinates(:, :)
+    integer(c_int64_t), allocatable, intent(out) :: order(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    allocate (order(size(coordinates, 2)), source=0_c_int64_t)
+    call check(c_curve_order(coordinates, size(coordinates, 1), size(order, kind=c_int64_t), order), &
+               stat, errmsg)
+    order = order + 1
+  end subroutine
+
+  ! The parts count from 0, as ranks do.
+  recursive subroutine taskrun_partition(coordinates, shares, parts, weights, stat, errmsg)
+    real(c_double), intent(in) :: coordinates(:, :), shares(:)
+    integer(c_int32_t), allocatable, intent(out) :: parts(:)
+    real(c_double), intent(in), optional :: weights(size(coordinates, 2))
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    allocate (parts(size(coordinates, 2)))
+    call check(c_partition(coordinates, size(coordinates, 1), size(parts, kind=c_int64_t), weights, &
+                           shares, size(shares), parts), stat, errmsg)
   end subroutine
 
   recursive subroutine fill(job, stat, errmsg)

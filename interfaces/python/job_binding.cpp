@@ -138,6 +138,8 @@ void bind_job(nb::module_& module) {
            [](PythonJob& self, std::uintptr_t stream) {
              forward (&Job::use_stream)(self, std::bit_cast<void*>(stream));
            })
+      .def("use_communicator", forward(&Job::use_communicator))
+      .def("own", forward(&Job::own))
       .def("plan", forward(&Job::plan))
       .def("save_plan", forward(&Job::save_plan))
       .def("run", &PythonJob::run)

@@ -1,4 +1,6 @@
 // The module, with its errors, the graph builder, and the studies that need no job.
+#include <nanobind/ndarray.h>
+
 #include "interfaces/cpp/boundary.hpp"
 #include "interfaces/cpp/settings.hpp"
 #include "interfaces/python/binding.hpp"
@@ -80,6 +82,25 @@ Rows sweep_table(const std::string& name, const std::string& text, const Pairs& 
   });
 }
 
+template <class Element>
+using Flat = nb::ndarray<Element, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+template <class Element>
+std::span<Element> span_of(const Flat<Element>& array) {
+  return {array.data(), array.size()};
+}
+
+void order_points(const Flat<const double>& coordinates, int axes,
+                  const Flat<std::int64_t>& order) {
+  curve_order(span_of(coordinates), axes, span_of(order));
+}
+
+void partition_points(const Flat<const double>& coordinates, int axes,
+                      const Flat<const double>& weights, const Flat<const double>& shares,
+                      const Flat<std::int32_t>& parts) {
+  partition(span_of(coordinates), axes, span_of(weights), span_of(shares), span_of(parts));
+}
+
 }  // namespace
 
 Settings settings_of(const Pairs& pairs) {
@@ -105,5 +126,7 @@ NB_MODULE(_core, module) {
   module.def("version", taskrun::version);
   module.def("add_plugin", taskrun::add_plugin, WithoutGil());
   module.def("simulate", simulation, WithoutGil());
+  module.def("curve_order", order_points, WithoutGil());
+  module.def("partition", partition_points, WithoutGil());
   module.def("sweep", sweep_table, WithoutGil());
 }

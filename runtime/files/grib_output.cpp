@@ -105,23 +105,23 @@ std::unique_ptr<GribMessage> GribOutput::message_for(const Output& output, std::
 }
 
 // The outputs take turns, so that the two parts of a wind stay together.
-void GribOutput::write(Execution& execution) const {
-  std::vector<HostView> views;
+void GribOutput::write(const Collector& collector) const {
+  const Problem& problem = collector.execution().problem();
   std::int64_t fields = 0;
   for (const Output& output : outputs_)
-    fields = std::max(fields, views.emplace_back(execution.read(output.buffer)).layout.points);
+    fields = std::max(fields, problem.extent(output.buffer).points);
   file_.replace([&](const std::filesystem::path& path) {
     std::ofstream stream(path, std::ios::binary);
     std::vector<double> values;
     for (std::int64_t field = 0; field < fields && stream; ++field) {
-      for (size_t index = 0; index < views.size(); ++index) {
-        const BlockLayout& layout = views[index].layout;
-        if (field >= layout.points) continue;
-        views[index].visit([&](const auto* all) {
-          values.assign(all + field * layout.rows, all + (field + 1) * layout.rows);
-        });
+      for (const Output& output : outputs_) {
+        if (field >= problem.extent(output.buffer).points) continue;
+        const auto take = [&](const HostView& view) {
+          view.alone().visit([&](const auto* own) { values.assign(own, own + view.layout.rows); });
+        };
+        collector.for_each_piece(output.buffer, take, {field, field + 1});
         try {
-          stream << message_for(outputs_[index], field, values)->bytes();
+          stream << message_for(output, field, values)->bytes();
         } catch (const InputError& error) {
           throw RunError("{}: cannot be written: {}", file_.name(), error.what());
         }

@@ -1,9 +1,9 @@
 // A GRIB file of --output: a message for each field, with the keys of the one that it came from.
 #pragma once
 
-#include "runtime/execution.hpp"
 #include "runtime/files/atomic_file.hpp"
 #include "runtime/files/grib_lineage.hpp"
+#include "runtime/ranks/pieces.hpp"
 
 namespace taskrun {
 
@@ -12,7 +12,7 @@ class GribOutput {
   // Throws InputError if the outputs could not be written there. `inputs` may be null.
   GribOutput(const std::string& name, const Problem& problem, const InputFiles* inputs);
 
-  void write(Execution& execution) const;
+  void write(const Collector& collector) const;
 
  private:
   struct Output {

@@ -145,9 +145,10 @@ void InputFiles::load(Execution& execution) const {
     // The padding repeats the first points, so that kernels meet only plausible numbers.
     const std::int64_t period = std::min(dataset.period(), layout.points);
     dataset.read([&](const FileSlab& slab, const double* from) {
-      execution.engine().host_cpu().parallel_for(layout.blocks(), [&](auto first, auto end) {
+      execution.engine().host_cpu().parallel_for(view.blocks.size(), [&](auto first, auto end) {
         view.visit([&](auto* to) {
-          for_each_run(slab, period, layout, {first, end}, layout.blocks() * layout.width,
+          for_each_run(slab, period, layout, BlockRange{first, end}.shifted(view.blocks.first),
+                       layout.blocks() * layout.width,
                        [&](auto in_buffer, auto in_slab, auto length) {
                          std::copy_n(from + in_slab, length, to + in_buffer);
                        });

@@ -39,6 +39,11 @@ std::unique_ptr<Dataset> with_all_dimensions(std::unique_ptr<Dataset> dataset,
   return std::make_unique<WithAxis>(std::move(dataset), buffer.optional_axis());
 }
 
+BlockRange points_in_file(BlockRange own, std::int64_t period) {
+  const BlockRange first_lap = own.shifted(-own.first / std::max<std::int64_t>(period, 1) * period);
+  return first_lap.end <= period ? first_lap : BlockRange{0, period};
+}
+
 }  // namespace
 
 MatchedDataset::MatchedDataset(std::unique_ptr<Dataset> dataset, const Problem& problem, int buffer)
@@ -49,7 +54,7 @@ MatchedDataset::MatchedDataset(std::unique_ptr<Dataset> dataset, const Problem& 
       period_(dataset_->shape.empty() ? 1
               : buffer_.points_first  ? dataset_->shape.front()
                                       : dataset_->shape.back()),
-      points_(std::min(period_, problem.extent(buffer).points)) {
+      points_(points_in_file(problem.own_points(buffer_.split_dimension()), period_)) {
   check_shape();
 }
 
@@ -111,7 +116,7 @@ void MatchedDataset::check_rule(const FileSlab& slab, const double* values,
                                 std::vector<double>& above) const {
   const auto [range, increases] = buffer_.rule;
   if (!increases && std::isinf(range.min) && std::isinf(range.max)) return;
-  above.resize(points_, std::numeric_limits<double>::lowest());
+  above.resize(points_.size(), std::numeric_limits<double>::lowest());
   for (std::int64_t row = slab.first_row; row < slab.first_row + slab.rows; ++row) {
     for (std::int64_t point = slab.first_point; point < slab.first_point + slab.points; ++point) {
       const double value =
@@ -119,10 +124,10 @@ void MatchedDataset::check_rule(const FileSlab& slab, const double* values,
       if (value <= range.min || value > range.max)
         if (const std::string fault = violation(value, ValueType::real, range); !fault.empty())
           throw InputError("{} is {}, but {}", element(row, point), value, fault);
-      if (value <= above[point])
+      if (value <= above[point - points_.first])
         throw InputError("{} is {}, but must be more than the {} above it", element(row, point),
-                         value, above[point]);
-      if (increases) above[point] = value;
+                         value, above[point - points_.first]);
+      if (increases) above[point - points_.first] = value;
     }
   }
 }
@@ -138,7 +143,7 @@ void MatchedDataset::read(const std::function<void(const FileSlab&, const double
   std::vector<double> above;
   std::vector<std::int64_t> shape = dataset_->shape;
   if (buffer_.points_first) std::rotate(shape.begin(), shape.begin() + 1, shape.end());
-  for (const FileSlab& slab : slabs_of(shape, {0, points_}, file_order_of(buffer_))) {
+  for (const FileSlab& slab : slabs_of(shape, points_, file_order_of(buffer_))) {
     values.resize(slab.size());
     dataset_->read(slab.place, values.data());
     if (file_order_of(buffer_) == FileOrder::points_first) transpose(values, slab.points);

@@ -22,7 +22,7 @@ class MatchedDataset {
   [[nodiscard]] std::int64_t period() const { return period_; }
 
   // Hands over the unpacked values, slab by slab. Refuses fill values, NaN, infinity, numbers
-  // that the buffer's type cannot hold, and those that break its rule.
+  // that the buffer's type cannot hold, and those that break its rule. A rank reads its own points.
   void read(const std::function<void(const FileSlab&, const double*)>& use) const;
   void check_values() const {
     read([](const FileSlab&, const double*) {});
@@ -40,7 +40,7 @@ class MatchedDataset {
   const Buffer& buffer_;
   Encoding encoding_;
   std::int64_t period_;
-  std::int64_t points_;  // that are read
+  BlockRange points_;  // that are read
 };
 
 }  // namespace taskrun

@@ -32,9 +32,9 @@ double output_bytes(const Problem& problem) {
 
 class Writer {
  public:
-  Writer(const std::filesystem::path& path, const std::string& name, Execution& execution,
+  Writer(const std::filesystem::path& path, const std::string& name, const Collector& outputs,
          const InputFiles* inputs)
-      : name_(name), inputs_(inputs), execution_(execution), problem_(execution.problem()) {
+      : name_(name), inputs_(inputs), outputs_(outputs), problem_(outputs.execution().problem()) {
     check(nc_create(path.c_str(), NC_NETCDF4 | NC_CLOBBER, &file_));
   }
   ~Writer() {
@@ -64,13 +64,12 @@ class Writer {
     for (const auto& defined : dimensions_) put_size(problem_.dimensions[defined.first]);
     for (const auto& [buffer, variable] : variables) put_fields(buffer, variable);
     if (run) record_during(run);
-    for (const auto& [buffer, variable] : variables) {
-      const HostView view = execution_.read(buffer);
-      unblock(buffer, view, {0, view.layout.blocks()},
-              [this, id = variable](const Hyperslab& place, const auto& values) {
-                put(id, place, values.data());
-              });
-    }
+    for (const auto& entry : variables)
+      outputs_.for_each_piece(entry.first, [&](const HostView& view) {
+        unblock(entry.first, view, [&](const Hyperslab& place, const auto& values) {
+          put(entry.second, place, values.data());
+        });
+      });
     check(nc_close(std::exchange(file_, -1)));
   }
 
@@ -92,9 +91,10 @@ class Writer {
       for (const Buffer& buffer : problem_.buffers)
         for (const int dimension : buffer.dimensions)
           if (buffer.is_output && cuts == (dimension == buffer.split_dimension()))
-            sizes_[dimension] = cuts ? points_in_use(problem_, dimension,
-                                                     std::bind_front(&Execution::read, &execution_))
-                                     : problem_.dimensions[dimension].size;
+            sizes_[dimension] =
+                cuts ? points_in_use(problem_, dimension,
+                                     std::bind_front(&Execution::read, &outputs_.execution()))
+                     : problem_.dimensions[dimension].size;
   }
 
   void record_during(const std::function<void(const Execution::Scribe&)>& run) {
@@ -112,8 +112,8 @@ class Writer {
 
     constexpr double least_queue = 64e6;
     WriteQueue queue(std::max(record_bytes(problem_), least_queue));
-    run([&](std::int64_t record, int buffer, const HostView& view, BlockRange blocks) {
-      unblock(buffer, view, blocks, [&](Hyperslab place, auto& values) {
+    run([&](std::int64_t record, int buffer, const HostView& view) {
+      unblock(buffer, view, [&](Hyperslab place, auto& values) {
         place.start.insert(place.start.begin(), record);
         place.count.insert(place.count.begin(), 1);
         const auto bytes = static_cast<double>(values.size() * sizeof values[0]);
@@ -231,11 +231,12 @@ class Writer {
 
   // Calls use(place in the file, its values), slab by slab. It may take the values.
   template <class Use>
-  void unblock(int index, const HostView& view, BlockRange blocks, const Use& use) const {
+  void unblock(int index, const HostView& view, const Use& use) const {
+    const BlockRange blocks = view.blocks;
     const Buffer& buffer = problem_.buffers[index];
     const BlockLayout& layout = view.layout;
     const std::int64_t all = buffer.dimensions.empty() ? 1 : sizes_[buffer.split_dimension()];
-    const BlockRange points{blocks.first * layout.width, std::min(blocks.end * layout.width, all)};
+    const BlockRange points = view.points().within({0, all});
     const bool omits_axis = problem_.file_dimensions(index).size() < buffer.dimensions.size();
     std::vector<std::int64_t> shape;
     for (const int dimension : buffer.dimensions)
@@ -244,12 +245,13 @@ class Writer {
       std::vector<std::remove_pointer_t<decltype(from)>> plain;
       for (const FileSlab& slab : slabs_of(shape, points, file_order_of(buffer))) {
         plain.resize(slab.size());
-        execution_.engine().host_cpu().parallel_for(blocks.size(), [&](auto first, auto end) {
-          for_each_run(slab, layout.points, layout, {blocks.first + first, blocks.first + end},
-                       layout.points, [&](auto in_buffer, auto in_slab, auto length) {
-                         std::copy_n(from + in_buffer, length, plain.data() + in_slab);
-                       });
-        });
+        outputs_.execution().engine().host_cpu().parallel_for(
+            blocks.size(), [&](auto first, auto end) {
+              for_each_run(slab, layout.points, layout, {blocks.first + first, blocks.first + end},
+                           layout.points, [&](auto in_buffer, auto in_slab, auto length) {
+                             std::copy_n(from + in_buffer, length, plain.data() + in_slab);
+                           });
+            });
         if (file_order_of(buffer) == FileOrder::points_first) transpose(plain, slab.rows);
         use(omits_axis ? slab.place.without(buffer.omitted_axis) : slab.place, plain);
       }
@@ -258,7 +260,7 @@ class Writer {
 
   const std::string& name_;
   const InputFiles* inputs_;
-  Execution& execution_;
+  const Collector& outputs_;
   const Problem& problem_;
   int file_ = -1;
   std::vector<std::int64_t> sizes_;         // in the file, by dimension
@@ -282,12 +284,12 @@ OutputFile::OutputFile(const std::string& name, const Problem& problem, const In
                          other.dataset);
 }
 
-void OutputFile::write(Execution& execution,
+void OutputFile::write(const Collector& outputs,
                        const std::function<void(const Execution::Scribe&)>& run) const {
-  const bool records = !execution.problem().recorded.empty();
+  const bool records = !outputs.execution().problem().recorded.empty();
   if (!records) run({});
   file_.replace([&](const std::filesystem::path& path) {
-    Writer(path, file_.name(), execution, inputs_).write(records ? run : nullptr);
+    Writer(path, file_.name(), outputs, inputs_).write(records ? run : nullptr);
   });
 }
 

@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "runtime/execution.hpp"
 #include "runtime/files/atomic_file.hpp"
 #include "runtime/files/grib_lineage.hpp"
+#include "runtime/ranks/pieces.hpp"
 
 namespace taskrun {
 
@@ -16,7 +16,8 @@ class OutputFile {
 
   // Calls `run`, which must run the execution with the scribe that it gets. What that records is
   // written while the run goes on, and the outputs after it.
-  void write(Execution& execution, const std::function<void(const Execution::Scribe&)>& run) const;
+  void write(const Collector& outputs,
+             const std::function<void(const Execution::Scribe&)>& run) const;
 
  private:
   AtomicFile file_;

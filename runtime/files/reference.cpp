@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "runtime/files/matched_dataset.hpp"
+#include "runtime/ranks/ranks.hpp"
 
 namespace taskrun {
 
@@ -34,8 +35,8 @@ std::vector<Comparison> Reference::compare(Execution& execution) const {
     double magnitude = 0;
     dataset.read([&](const FileSlab& slab, const double* expected) {
       view.visit([&](const auto* result) {
-        for_each_run(slab, dataset.period(), view.layout, {0, view.layout.blocks()},
-                     view.layout.points, [&](auto in_buffer, auto in_slab, auto length) {
+        for_each_run(slab, dataset.period(), view.layout, view.blocks, view.layout.points,
+                     [&](auto in_buffer, auto in_slab, auto length) {
                        for (std::int64_t i = 0; i < length; ++i) {
                          difference += std::abs(result[in_buffer + i] - expected[in_slab + i]);
                          magnitude += std::abs(expected[in_slab + i]);
@@ -43,6 +44,11 @@ std::vector<Comparison> Reference::compare(Execution& execution) const {
                      });
       });
     });
+    if (problem.is_divided(buffer.split_dimension())) {
+      const std::vector<double> sums = execution.engine().ranks()->sum({difference, magnitude});
+      difference = sums[0];
+      magnitude = sums[1];
+    }
     const bool is_double = problem.precision == Precision::float64;
     comparisons.push_back({buffer.dataset, difference == 0 ? 0 : difference / magnitude,
                            is_double ? buffer.double_tolerance : buffer.single_tolerance});

@@ -22,6 +22,7 @@ std::vector<FileSlab> whole_points(const std::vector<std::int64_t>& shape, std::
 
 std::vector<FileSlab> slabs_of(const std::vector<std::int64_t>& shape, BlockRange points,
                                FileOrder order) {
+  if (points.size() == 0) return {};
   const size_t rank = shape.size();
   std::int64_t rows = 1;
   for (size_t axis = 0; axis + 1 < rank; ++axis) rows *= shape[axis];

@@ -12,6 +12,7 @@ from pathlib import Path
 import h5py
 import pytest
 from arrays import load, save
+from launcher import Launcher
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("TASKRUN", str(ROOT / "build/bin/taskrun"))
@@ -93,6 +94,11 @@ def audit_log(cache, monkeypatch):
 @pytest.fixture
 def taskrun(tmp_path):
     return Command(tmp_path)
+
+
+@pytest.fixture
+def mpirun(taskrun):
+    return Launcher(taskrun)
 
 
 @pytest.fixture

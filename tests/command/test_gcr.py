@@ -88,7 +88,7 @@ def test_the_potential_matches_a_direct_solve(taskrun, any_device, gcr_data, pre
     history = found["residual_history"]
     assert (history[0], len(history)) == (1, found["iterations"] + 1)
     assert history[-1] <= 1e-8 < history[-2]
-    assert found["residual"] == pytest.approx(history[-1], rel=0.01)
+    assert history[-1] / 2 < found["residual"] < history[-1]  # a last line solve follows
     if preconditioner == "line":
         assert history[:20] == pytest.approx(known["residual_history"][:20], rel=1e-6)
 

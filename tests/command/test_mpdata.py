@@ -205,10 +205,10 @@ def test_bad_parameters(taskrun, words, saying):
     ("arrays", "saying"),
     [
         ({"PSI": np.ones((5248, 3))}, ["in.h5", "none of the inputs", "psi"]),
-        ({"PSI": np.ones((5248, 3)), "density": np.ones((5248, 3))}, ["no dataset 'psi'", "PSI"]),
+        (dict.fromkeys(["PSI", "u", "v"], np.ones((5248, 3))), ["no dataset 'psi'", "PSI"]),
         ({"u": np.ones((5248, 3))}, ["no dataset 'v'"]),
         ({"psi": np.ones((544, 3))}, ["psi", "544", "5248", "O32"]),
-        ({"density": np.zeros((5248, 3))}, ["density[node 0, level 0]", "above 0"]),
+        (dict.fromkeys(["u", "v", "density"], np.zeros((5248, 3))), ["density[node 0, level 0]", "above 0"]),
     ],
 )
 def test_bad_files(taskrun, arrays, saying):

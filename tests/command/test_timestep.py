@@ -105,7 +105,7 @@ def test_a_gpu_agrees_with_the_cpu(taskrun, gpu, words):
 @pytest.mark.parametrize(
     "words",
     [
-        "timestep --set=grid=O6 --set=levels=12 --set=steps=3 --block=32",
+        "timestep --set=grid=O6 --set=levels=12 --set=steps=3",
         "mpdata --set=grid=O16 --set=case=B --set=steps=5 --set=dt=900",
         "mpdata-structured --set=nx=14 --set=ny=9 --set=steps=5 --set=passes=3",
         "gcr --set=grid=O12 --outputs=potential,u,w",
@@ -114,7 +114,7 @@ def test_a_gpu_agrees_with_the_cpu(taskrun, gpu, words):
 )
 def test_tiles_scattered_over_two_devices_agree(taskrun, card, words):
     words = words.split()
-    taskrun("plan", *words, "--no-fusion", "--devices", card, "--tiles=3", "--output=plan.json")
+    taskrun("plan", *words, "--no-fusion", "--devices", card, "--tiles=3", "--block=32", "--output=plan.json")
     plan = json.loads((taskrun.folder / "plan.json").read_text())
     taskrun("plan", *words, "--devices=cpu", "--output=cpu.json")
     plan["devices"] += json.loads((taskrun.folder / "cpu.json").read_text())["devices"]

@@ -136,7 +136,7 @@ Placement random_placement(const Problem& problem, const Platform& platform, Dic
   placement.resident = dice.one_in(4);
   if (dice.one_in(4)) placement.roster.lanes.assign(devices, 0);
   for (const Dimension& dimension : problem.dimensions) {
-    Tiling tiling = Tiling::even(dimension.size, block_multiple * dice.between(1, 2),
+    Tiling tiling = Tiling::even({0, dimension.size}, block_multiple * dice.between(1, 2),
                                  dice.one_in(4) ? 1 : dice.between(2, 14));
     if (tiling.tiles() > 2 && dice.one_in(2))
       tiling.cuts.erase(tiling.cuts.begin() + dice.between(1, tiling.tiles() - 1));

@@ -14,6 +14,7 @@ namespace {
 // An exception could pass for a refusal that the test expects.
 void stop_at_a_fault(const Problem& problem, const Platform& platform, const Plan& plan,
                      const Goal& goal) {
+  if (problem.ranks() > 1) return;  // the checker follows the data of one process
   if (const std::string fault = fault_in_plan(problem, platform, plan, goal); !fault.empty()) {
     fmt::print(stderr, "the checker refuses the plan of {}: {}\n", problem.name, fault);
     std::abort();

@@ -158,7 +158,7 @@ class Checker {
     if (!is_run(event) || event.device != 0) return false;
     const std::vector<Step>& steps = plan_.stages[event.stage].steps;
     return steps.size() == 1 && !steps[0].is_loop() &&
-           problem_.tasks[steps[0].index].codelet->records;
+           !problem_.tasks[steps[0].index].codelet->computes();
   }
   [[nodiscard]] int dimension_of(int buffer) const {
     return problem_.buffers[buffer].split_dimension();

@@ -19,7 +19,7 @@ struct Case {
   void (*run)(const Bench&);
 };
 
-constexpr std::array<Case, 37> all_cases{
+constexpr std::array<Case, 39> all_cases{
     {{"cloudsc-cpu", DeviceKind::cpu, bench_cloudsc},
      {"cloudsc-cuda", DeviceKind::cuda, bench_cloudsc},
      {"offload", DeviceKind::cuda, bench_offload},
@@ -43,6 +43,8 @@ constexpr std::array<Case, 37> all_cases{
      {"gcr-cpu", DeviceKind::cpu, bench_gcr},
      {"gcr-cuda", DeviceKind::cuda, bench_gcr},
      {"timestep", DeviceKind::cuda, bench_timestep},
+     {"ranks", DeviceKind::cpu, bench_ranks},
+     {"partition", DeviceKind::cpu, bench_partition},
      {"optical", DeviceKind::cpu, bench_optical},
      {"simulated-card", DeviceKind::cpu, bench_simulated_card},
      {"overhead-cpu", DeviceKind::cpu, bench_cpu_overhead},

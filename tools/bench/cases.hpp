@@ -58,6 +58,8 @@ void bench_mpdata(const Bench& bench);
 void bench_structured(const Bench& bench);
 void bench_gcr(const Bench& bench);
 void bench_timestep(const Bench& bench);
+void bench_ranks(const Bench& bench);
+void bench_partition(const Bench& bench);
 void bench_optical(const Bench& bench);
 void bench_simulated_card(const Bench& bench);
 void bench_spectral_setup(const Bench& bench);

@@ -80,8 +80,9 @@ Action on_graph(CLI::App& app, const std::shared_ptr<Options>& options,
   };
 }
 
-Action define_run(CLI::App& app) {
+Action define_run(CLI::App& app, const std::shared_ptr<Ranks>& ranks) {
   const auto options = std::make_shared<RunOptions>();
+  options->job.ranks = ranks;
   add_planning_options(app, *options);
   app.add_option("--output", options->outputs, "write the outputs, or draw the first; repeatable")
       ->allow_extra_args(false)
@@ -108,6 +109,19 @@ Action define_simulate(CLI::App& app) {
   const auto options = std::make_shared<RunOptions>();
   add_planning_options(app, *options);
   add_report_options(app, *options);
+  const CLI::Validator a_count = CLI::Range(1, most_ranks).description("");
+  app.add_option("--nodes", options->nodes,
+                 "predict the scaling over these; default: up to all of a cluster")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(a_count)
+      ->type_name("LIST");
+  app.add_option("--ranks-per-node", options->ranks_in_a_node, "default: the cluster's, or 1")
+      ->check(a_count)
+      ->type_name("N");
+  app.add_option("--grow", options->grown,
+                 "a size or a grid that grows with the nodes: weak scaling")
+      ->type_name("NAME");
   return on_graph(app, options, simulate_graph);
 }
 
@@ -205,30 +219,32 @@ const std::vector<Command> commands{
     {"devices", "Shows the devices that a run would find.", define_devices},
     {"bench", "Times taskrun beside its peers and the hardware's limits.", define_bench}};
 
-Action define_main(CLI::App& app) {
+Action define_main(CLI::App& app, const std::shared_ptr<Ranks>& ranks) {
   app.set_version_flag("--version", "taskrun " TASKRUN_VERSION);
   std::string footer = "Commands, each with its own --help:";
   for (const Command& command : commands)
     footer += fmt::format("\n  {:<11}{}", command.name, command.description);
   app.footer(footer + "\n\nExit status: 0 done, 1 failed while running, 2 bad usage or input.");
-  return define_run(app);
+  return define_run(app, ranks);
 }
 
 }  // namespace
 
-ExitStatus dispatch(int argc, char** argv) {
+ExitStatus dispatch(int argc, char** argv, const std::shared_ptr<Ranks>& ranks) {
   const auto named = std::find_if(commands.begin(), commands.end(), [&](const Command& command) {
     return argc > 1 && command.name == argv[1];
   });
   const bool is_run = named == commands.end();
+  const bool speaks = !ranks || ranks->own() == 0;
+  if (!is_run && !speaks) return success;
   CLI::App app(
       is_run ? "Runs a graph of numerical tasks on CPUs, GPUs and FPGAs." : named->description,
       is_run ? "taskrun" : "taskrun " + named->name);
-  const Action action = is_run ? define_main(app) : named->define(app);
+  const Action action = is_run ? define_main(app, ranks) : named->define(app);
   try {
     parse_options(app, {argv + (is_run ? 1 : 2), argv + argc});
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    if (speaks) app.exit(request);
     return success;
   }
   if (is_run && argc > 1 && app.get_option("GRAPH")->results() == std::vector<std::string>{argv[1]})

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/options.hpp"
+#include "runtime/loaded_graph.hpp"
 #include "scheduler/generators.hpp"
 
 namespace taskrun {
@@ -18,6 +18,10 @@ struct RunOptions : GraphOptions {
   std::string reference;
   std::vector<std::string> reports;
   std::string trace;
+  // For a simulation of several ranks.
+  std::vector<int> nodes;
+  std::optional<int> ranks_in_a_node;
+  std::string grown;
 };
 
 struct ParetoOptions : SweepOptions {
@@ -34,12 +38,14 @@ struct GenerateOptions {
   std::string platform = "study-mixed";
 };
 
-// Parses the command line, and calls one of the others.
-ExitStatus dispatch(int argc, char** argv);
+// Parses the command line, and calls one of the others. Only a run is for all the ranks, if any.
+ExitStatus dispatch(int argc, char** argv, const std::shared_ptr<Ranks>& ranks);
 
 ExitStatus run_graph(const RunOptions& options);
 ExitStatus plan_graph(const RunOptions& options);
 ExitStatus simulate_graph(const RunOptions& options);
+ExitStatus simulate_scaling(const RunOptions& options, const LoadedGraph& loaded,
+                            const Platform& node);
 ExitStatus sweep_graph(const ParetoOptions& options);
 // Without a graph, every shipped one.
 ExitStatus calibrate_graphs(const GraphOptions& options);

@@ -19,25 +19,23 @@ extern "C" void stop(int signal) {
   std::raise(signal);
 }
 
-ExitStatus report_failure(const char* message, ExitStatus status) {
-  std::fflush(stdout);
-  std::fprintf(stderr, "taskrun: %s\n", message);
-  return status;
-}
-
-ExitStatus guarded(int argc, char** argv, const std::vector<Policy>& policies) {
+int guarded(int argc, char** argv, const std::vector<Policy>& policies) {
+  std::shared_ptr<Ranks> ranks;
   try {
+    ranks = Ranks::of_launcher();
     std::for_each(policies.begin(), policies.end(), register_policy);
-    const ExitStatus status = dispatch(argc, argv);
+    const ExitStatus status = dispatch(argc, argv, ranks);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
       throw RunError("cannot write to stdout");
     return status;
-  } catch (const InputError& error) {
-    return report_failure(error.what(), bad_input);
-  } catch (const std::bad_alloc&) {
-    return report_failure("out of host memory", failed_while_running);
-  } catch (const std::exception& error) {
-    return report_failure(error.what(), failed_while_running);
+  } catch (...) {
+    if (ranks) ranks->fail(std::current_exception());
+    const auto [status, message] = status_of(std::current_exception());
+    std::fflush(stdout);
+    // What keeps ranks from meeting keeps them all, and the first to end takes the others along.
+    if (Launcher::of_environment().rank > 0) sleep(2);
+    std::fprintf(stderr, "taskrun: %s\n", message.c_str());
+    return status;
   }
 }
 

@@ -7,7 +7,7 @@
 
 namespace taskrun {
 
-ProgressLine::ProgressLine() : visible_(isatty(STDERR_FILENO) == 1) {}
+ProgressLine::ProgressLine(bool is_wanted) : visible_(is_wanted && isatty(STDERR_FILENO) == 1) {}
 
 ProgressLine::~ProgressLine() { show(""); }
 

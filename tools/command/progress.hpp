@@ -8,7 +8,7 @@ namespace taskrun {
 // One line on stderr, if that is a terminal. It leaves nothing behind.
 class ProgressLine {
  public:
-  ProgressLine();
+  explicit ProgressLine(bool is_wanted = true);
   ~ProgressLine();
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;

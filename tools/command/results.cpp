@@ -10,6 +10,7 @@ Results::Results(const RunOptions& options, const LoadedGraph& loaded, const Pro
     : drawn_field_(options.drawn_field.value_or(1) - 1) {
   if (!options.reference.empty())
     in_use.push_back(reference_.emplace(options.reference, problem).path());
+  if (problem.rank > 0) return;
   for (const std::string& name : options.outputs) {
     refuse_overwriting(name, in_use);
     in_use.push_back(name);
@@ -42,18 +43,16 @@ void Results::add_picture(const std::string& name, const Problem& problem) {
     throw InputError("--draw-field {}: '{}' has only {}", drawn_field_ + 1, drawn.name, fields);
 }
 
-void Results::write(Execution& execution,
+void Results::write(const Collector& outputs,
                     const std::function<void(const Execution::Scribe&)>& run) const {
   constexpr int picture_width = 1440;
   if (netcdf_)
-    netcdf_->write(execution, run);
+    netcdf_->write(outputs, run);
   else
     run({});
-  for (const GribOutput& grib : gribs_) grib.write(execution);
+  for (const GribOutput& grib : gribs_) grib.write(outputs);
   if (picture_)
-    picture_->replace_with(draw(execution.problem(), drawn_buffer_, execution.read(drawn_buffer_),
-                                drawn_field_, picture_width)
-                               .png);
+    picture_->replace_with(draw(outputs, drawn_buffer_, drawn_field_, picture_width).png);
 }
 
 std::vector<Comparison> Results::compare(Execution& execution) const {

@@ -1,4 +1,4 @@
-// What a run writes or compares of its outputs. All is checked before the run.
+// What a run writes or compares of its outputs. All is checked before the run. Only rank 0 writes.
 #pragma once
 
 #include <optional>
@@ -18,7 +18,8 @@ class Results {
           std::vector<std::string>& in_use);
 
   // Calls `run` once, with the scribe for the output steps, and writes every file.
-  void write(Execution& execution, const std::function<void(const Execution::Scribe&)>& run) const;
+  void write(const Collector& outputs,
+             const std::function<void(const Execution::Scribe&)>& run) const;
   [[nodiscard]] std::vector<Comparison> compare(Execution& execution) const;
 
  private:

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "reports/rank_reports.hpp"
 #include "reports/report_files.hpp"
 #include "runtime/loaded_graph.hpp"
 #include "runtime/soundness.hpp"
@@ -22,30 +23,25 @@ Clock::time_point process_start() {
   return Clock::now() - std::chrono::microseconds(std::clock() * 1'000'000 / CLOCKS_PER_SEC);
 }
 
-void execute(const LoadedGraph& loaded, const Results& results, bool shows_outputs,
-             Clock::time_point start, Summary& summary) {
-  ProgressLine progress;
-  progress.show("starting the devices");
-  StartedJob started(summary.job);
-  Execution& execution = started.execution;
-  progress.show(loaded.inputs != nullptr ? "reading the input" : "making the standard case");
-  loaded.fill(execution);
-  summary.setup_seconds = seconds_since(start);
-
+// Rank 0 writes and shows what the others hand it.
+void execute(BalancedRun& balanced, const Results& results, bool shows_outputs,
+             ProgressLine& progress, Summary& summary) {
+  const Collector outputs([&]() -> Execution& { return balanced.execution(); });
   // The steps before a fault are worth keeping, and show where it began.
-  const bool records = !execution.problem().recorded.empty();
+  const bool records = !summary.job.problem.recorded.empty();
   Clock::time_point ran;
   const auto run = [&](const Execution::Scribe& scribe) {
     summary.report =
-        execution.run([&](double fraction) { progress.show_fraction(fraction); }, scribe);
+        balanced.run([&](double fraction) { progress.show_fraction(fraction); }, scribe);
     ran = Clock::now();
     progress.show("writing and comparing");
-    if (!records) require_sound_outputs(execution);
+    if (!records) require_sound_outputs(balanced.execution());
   };
-  results.write(execution, run);
-  if (records) require_sound_outputs(execution);
-  summary.comparisons = results.compare(execution);
-  if (shows_outputs) summary.outputs = view_outputs(execution);
+  results.write(outputs, run);
+  if (shows_outputs) summary.outputs = view_outputs(outputs);
+  outputs.finish();
+  if (records) require_sound_outputs(balanced.execution());
+  summary.comparisons = results.compare(balanced.execution());
   summary.output_seconds = seconds_since(ran);
 }
 
@@ -55,13 +51,28 @@ ExitStatus run_graph(const RunOptions& options) {
   const Clock::time_point start = process_start();
   const LoadedGraph loaded(options);
   const PlannedJob job = loaded.plan(loaded.job);
+  const bool speaks = job.problem.rank == 0;
   std::vector<std::string> in_use = loaded.paths();
   const Results results(options, loaded, job.problem, in_use);
-  const ReportFiles reports(options.reports, options.trace, in_use);
+  const ReportFiles reports =
+      speaks ? ReportFiles(options.reports, options.trace, in_use) : ReportFiles({}, "", {});
 
   Summary summary{job};
-  if (!reports.empty()) summary.predicted = predicted_report(job.problem, job.platform, job.plan);
-  execute(loaded, results, reports.has_page(), start, summary);
+  if (!reports.empty() || job.ranks)
+    summary.predicted = predicted_report(job.problem, job.platform, job.plan);
+  {
+    ProgressLine progress(speaks);
+    progress.show("starting the devices");
+    BalancedRun balanced(loaded, job);
+    progress.show(loaded.inputs != nullptr ? "reading the input" : "making the standard case");
+    loaded.fill(balanced.execution());
+    summary.setup_seconds = seconds_since(start);
+    execute(balanced, results, reports.has_page(), progress, summary);
+    if (job.ranks)
+      join_summaries(summary, balanced.epochs(),
+                     !options.reports.empty() || !options.trace.empty());
+  }
+  if (!speaks) return success;
   job.learn_from(summary.report);
   summary.process_seconds = seconds_since(start);
   fmt::print("{}", summary_table(summary));

@@ -25,7 +25,7 @@ require_debian_12() {
   [[ $system == "debian 12" ]] || die "this script installs for Debian 12 only. Elsewhere, install
   a C++20 compiler, CMake 3.25, pkg-config, StarPU 1.4, hwloc 2, oneTBB, Protobuf with protoc,
   netCDF-C, HDF5, UDUNITS-2, zlib, libpng, xsimd, Eigen, CLI11, fmt and nlohmann-json; for GRIB, ecCodes;
-  for GPUs, CUDA 12 or later;
+  for GPUs, CUDA 12 or later; for several nodes, MPI and StarPU-MPI;
 then run
   cmake -S . -B build && cmake --build build -j && build/bin/taskrun cloudsc
 docs/install.md has the details."
@@ -59,7 +59,7 @@ install_build_packages() {
     libhwloc-dev libtbb-dev libprotobuf-dev protobuf-compiler libnetcdf-dev libhdf5-dev \
     libudunits2-dev libxsimd-dev libeigen3-dev libcli11-dev libfmt-dev nlohmann-json3-dev \
     zlib1g-dev \
-    libpng-dev libeccodes-dev libxrt-dev uuid-dev "$@"
+    libpng-dev libeccodes-dev libxrt-dev uuid-dev libopenmpi-dev "$@"
 }
 
 # cached NAME WHAT COMMAND ARGS...: runs COMMAND $cache/NAME ARGS... once, in a scratch folder.
@@ -102,12 +102,16 @@ find_cuda() {
 
 # provide_starpu CUDA_DIR: prints its prefix.
 provide_starpu() {
-  local cuda=$1 starpu
+  local cuda=$1 mpicc="" starpu
+  [[ ${TASKRUN_MPI:-on} == off ]] || mpicc=$(command -v mpicc) || true
+  [[ -z $mpicc ]] || "$mpicc" -E -x c - <<<"#include <mpi.h>" &>/dev/null || mpicc=""
   starpu=starpu-$({
     cat "$root/tools/setup/starpu.sh"
     [[ -z $cuda ]] || { echo "$cuda" && "$cuda/bin/nvcc" --version; }
+    [[ -z $mpicc ]] || "$mpicc" -show
   } | sha256sum | cut -c1-12)
-  cached "$starpu" "building StarPU 1.4 ${cuda:+with CUDA }from Debian's source" build_starpu "$cuda"
+  cached "$starpu" "building StarPU 1.4 ${cuda:+with CUDA }from Debian's source" \
+    build_starpu "$cuda" "$mpicc"
   echo "$cache/$starpu"
 }
 

@@ -2,9 +2,10 @@
 # Builds StarPU 1.4 from Debian's source package. Debian's binary has no CUDA driver, stops at
 # four CPU workers and spins when idle.
 
-# build_starpu PREFIX [CUDA_DIR]: works in the current folder.
+# build_starpu PREFIX [CUDA_DIR] [MPICC]: works in the current folder.
 build_starpu() {
-  local prefix=$1 cuda=${2:-} with_cuda=(--disable-cuda)
+  local prefix=$1 cuda=${2:-} mpicc=${3:-} with_cuda=(--disable-cuda) with_mpi=(--disable-mpi)
+  [[ -z $mpicc ]] || with_mpi=(--with-mpicc="$mpicc")
   [[ -z $cuda ]] || with_cuda=(--with-cuda-dir="$cuda" --enable-maxcudadev=8)
 
   debian13_apt source --download-only starpu
@@ -28,13 +29,17 @@ build_starpu() {
   sed -i 's/-lcudart -lcublas"/-lcudart"/' configure
   # A moved installation would warn at each start about a folder of sample models.
   sed -i '/_perf_model_add_dir(STARPU_SAMPLING_DIR/d' src/core/perfmodel/perfmodel.c
+  # An idle worker and MPI's thread both poll, and a rank may have one core for all.
+  sed -i 's/^\twhile(delay--)$/\tsched_yield();\n&/' src/drivers/driver_common/driver_common.c
+  sed -i 's/STARPU_VALGRIND_YIELD();/sched_yield();/' mpi/src/mpi/starpu_mpi_mpi.c
 
   # Blocking drivers let idle workers sleep. The default limits are those of the building machine.
-  ./configure --prefix="$prefix" "${with_cuda[@]}" --enable-blocking-drivers \
+  ./configure --prefix="$prefix" "${with_cuda[@]}" "${with_mpi[@]}" --enable-blocking-drivers \
     --enable-maxcpus=256 --enable-maxnumanodes=4 --enable-maxnodes=16 --enable-blas-lib=none \
-    --disable-{opencl,hip,mpi,fortran,openmp,papi,glpk,socl,starpufft,starpupy,parallel-worker,static} \
+    --disable-{opencl,hip,fortran,openmp,papi,glpk,socl,starpufft,starpupy,parallel-worker,static} \
     --disable-build-{tests,examples,doc} CFLAGS=-O2 \
     ac_cv_lib_cusparse_cusparseCreate=no ac_cv_lib_cusolver_cusolverDnCreate=no
   make -j"$(nproc)" -C src install
   make install-data-am
+  [[ -z $mpicc ]] || make -j"$(nproc)" -C mpi install
 }

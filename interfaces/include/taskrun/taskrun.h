@@ -52,6 +52,14 @@ int taskrun_acquire(taskrun_job* job, const char* buffer, int intent);
 int taskrun_read(taskrun_job* job, const char* buffer, const taskrun_array* array);
 int taskrun_fill(taskrun_job* job);
 int taskrun_use_stream(taskrun_job* job, void* stream);
+int taskrun_use_communicator(taskrun_job* job, int handle);
+/* `first` may be null. */
+int taskrun_own(taskrun_job* job, const char* dimension, int64_t points, int64_t* first);
+
+int taskrun_curve_order(const double* coordinates, int axes, int64_t points, int64_t* order);
+/* `weights` may be null. */
+int taskrun_partition(const double* coordinates, int axes, int64_t points, const double* weights,
+                      const double* shares, int share_count, int32_t* parts);
 
 int taskrun_plan(taskrun_job* job);
 int taskrun_save_plan(taskrun_job* job, const char* path);

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -205,6 +206,13 @@ class Job {
   // A cudaStream_t. Runs follow its earlier work, and its later work follows them.
   void use_stream(void* stream);
 
+  // The job is then one of the communicator's ranks, all of which make the same calls. The handle
+  // is from MPI_Comm_c2f. End the job before MPI_Finalize.
+  void use_communicator(int handle);
+  // This rank's arrays hold so many points of the dimension, which follow those of the earlier
+  // ranks. Gives the first, from 0.
+  std::int64_t own(const std::string& dimension, std::int64_t points);
+
   // Plans and sets up now, which the first run would do otherwise.
   void plan();
   void save_plan(const std::string& path);
@@ -229,6 +237,13 @@ class Job {
 // Predicts a run, on this machine or on the option `platform`. It needs no arrays and no devices.
 RunReport simulate(const GraphSource& graph, const Settings& parameters = {},
                    const Settings& options = {});
+
+// The points, from 0, in the order of a Hilbert curve. Each has 1, 2 or 3 coordinates in a row.
+void curve_order(std::span<const double> coordinates, int axes, std::span<std::int64_t> order);
+// Cuts that order into a part for each share, by the points' weights; without any, they weigh the
+// same.
+void partition(std::span<const double> coordinates, int axes, std::span<const double> weights,
+               std::span<const double> shares, std::span<std::int32_t> parts);
 
 // Makes a shared library's codelets known to graphs that are loaded from now on.
 void add_plugin(const std::string& path);

@@ -118,6 +118,15 @@ class Job:
         """A stream of CuPy or PyTorch, or a cudaStream_t as a number."""
         self._job.use_stream(getattr(stream, "cuda_stream", getattr(stream, "ptr", stream)))
 
+    def use_communicator(self, communicator: Any) -> None:
+        """Takes mpi4py's, or a Fortran handle. All its ranks then make the same calls."""
+        is_handle = isinstance(communicator, int)
+        self._job.use_communicator(communicator if is_handle else communicator.py2f())
+
+    def own(self, dimension: str, points: int) -> int:
+        """This rank's arrays hold so many, after those of the earlier ranks. Gives the first."""
+        return self._job.own(dimension, points)
+
     def plan(self) -> None:
         """Plans and sets up now, which the first run would do otherwise."""
         self._job.plan()
