@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "devices/cpu/topology.hpp"
+#include "scheduler/figures.hpp"
 #include "scheduler/fingerprint.hpp"
 #include "scheduler/ranks/sharing.hpp"
 
@@ -25,6 +26,20 @@ Seat seat_among(Ranks& ranks, const std::string& own) {
     ++seat.count;
   }
   return seat;
+}
+
+// A machine is calibrated with all its cores.
+void borrow_calibration(const Platform& machine, Platform& own) {
+  for (int index = 0; index < std::ssize(own.devices); ++index) {
+    DeviceInfo& cpu = own.devices[index];
+    const auto whole = std::ranges::find(machine.devices, cpu.ordinal, &DeviceInfo::ordinal);
+    if (cpu.own_memory || !cpu.curves.empty() || whole == machine.devices.end() ||
+        whole->curves.empty())
+      continue;
+    const double idle_watts = cpu.idle_watts;
+    take_figures(machine, static_cast<int>(whole - machine.devices.begin()), own, index);
+    cpu.busy_watts += idle_watts - std::exchange(cpu.idle_watts, idle_watts);
+  }
 }
 
 double fingerprint_of(const Problem& problem, const PlanningOptions& options) {
@@ -50,6 +65,8 @@ Platform detect_for_rank(Ranks& ranks, DeviceChoice choice,
   const bool is_crowded = on_cpus.count > 1 && choice.cpus == all;
   if (is_crowded) choice.threads = 1;
   Platform platform = detect(choice);
+  if (platform.name.empty())
+    borrow_calibration(detect({.names = {"cpu"}, .cpus = "all"}), platform);
   if (DeviceInfo& cpu = platform.devices.front(); is_crowded) share_idle_power(cpu, on_cpus.count);
 
   std::string cards;

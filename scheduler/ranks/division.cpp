@@ -30,6 +30,19 @@ bool any_wishes(std::span<const std::vector<double>> wishes, Wish wish) {
   return std::ranges::any_of(wishes, [wish](const auto& one) { return one[wish] != 0; });
 }
 
+bool has_devices_for_all(const Problem& problem, const Platform& platform) {
+  bool has_them = true;
+  problem.for_each_task(problem.steps, [&](int index, double) {
+    const Task& task = problem.tasks[index];
+    has_them &= !task.codelet->computes() ||
+                std::ranges::any_of(platform.devices, [&](const DeviceInfo& device) {
+                  return device.takes_tasks && device.matches(task.device) &&
+                         task.codelet->implementation(device.kind) != nullptr;
+                });
+  });
+  return has_them;
+}
+
 // Narrower, if the ranks would have too few blocks to be even.
 std::int64_t fitting_width(std::int64_t width, std::int64_t points_of_a_rank) {
   constexpr std::int64_t enough_blocks = 16;
@@ -42,13 +55,14 @@ std::int64_t fitting_width(std::int64_t width, std::int64_t points_of_a_rank) {
 std::vector<double> wishes_of(const Problem& given, const Catalog& catalog,
                               const Platform& platform, const PlanningOptions& options) {
   const std::optional<Problem> fused = options.fuse ? fused_form(given, catalog) : std::nullopt;
-  const bool loses_gpu = fused && loses_a_gpu(given, *fused, platform);
-  const Problem& problem = fused && !loses_gpu ? *fused : given;
+  const bool fuses =
+      fused && !loses_a_gpu(given, *fused, platform) && has_devices_for_all(*fused, platform);
+  const Problem& problem = fuses ? *fused : given;
   const Usage usage(problem);
   const Goal goal;
   const Roster everyone;
   const Brief brief{problem, platform, goal, options, everyone};
-  std::vector<double> wishes{0, loses_gpu ? 1.0 : 0.0, 0};
+  std::vector<double> wishes{0, fuses ? 0.0 : 1.0, 0};
   double speed = 0;
   double fastest = 0;
   int leader = 0;
@@ -147,14 +161,16 @@ std::vector<std::vector<std::int64_t>> Division::cuts() const {
     }
     const std::int64_t points = problem_.dimensions[index].size;
     const std::int64_t grain = grain_of(leaders_[index]);
-    double before = 0;
+    // Rank 0 always has some, so its problem has every task, which files and reports go by.
+    all[index] = {0};
+    double so_far = 0;
     for (const double share : shares) {
-      const double grains = std::exchange(before, before + share) * static_cast<double>(points) /
-                            static_cast<double>(grain);
-      all[index].push_back(std::min<std::int64_t>(std::llround(grains), (points - 1) / grain) *
-                           grain);
+      const double grains =
+          (so_far += share) * static_cast<double>(points) / static_cast<double>(grain);
+      all[index].push_back(
+          std::min(std::max<std::int64_t>(std::llround(grains), 1) * grain, points));
     }
-    all[index].push_back(points);
+    all[index].back() = points;
   }
   return all;
 }

@@ -12,7 +12,9 @@ from pathlib import Path
 import h5py
 import pytest
 from arrays import load, save
-from launcher import Launcher
+
+pytest.register_assert_rewrite("launcher")
+from launcher import Launcher  # noqa: E402
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("TASKRUN", str(ROOT / "build/bin/taskrun"))

@@ -107,7 +107,9 @@ class Transport:
         cos, i, j = mesh.cos[:, None], mesh.i, mesh.j
         self.g, self.volume = density * cos, EARTH**2 * mesh.area[:, None]
         east, north = density * u, density * v * cos
-        along = mesh.normal[:, :1] * (east[i] + east[j]) + mesh.normal[:, 1:] * (north[i] + north[j])
+        along = mesh.normal[:, :1] * (east[i] + east[j]) + mesh.normal[:, 1:] * (
+            north[i] + north[j]
+        )
         self.flow = [EARTH * along / 2 * ~mesh.is_pole[:, None], middles(self.g) * w]
 
     def on_faces(self, formula, *fields):
@@ -128,7 +130,9 @@ class Transport:
         np.add.at(sideways, self.mesh.i, np.maximum(flux[0], 0))
         np.add.at(sideways, self.mesh.j, np.maximum(-flux[0], 0))
         z = np.concatenate([-flux[1][:, :1], flux[1], -flux[1][:, -1:]], 1)
-        return sideways / self.volume + (np.maximum(z[:, 1:], 0) - np.minimum(z[:, :-1], 0)) / self.dz
+        return (
+            sideways / self.volume + (np.maximum(z[:, 1:], 0) - np.minimum(z[:, :-1], 0)) / self.dz
+        )
 
     def courant(self):
         return (self.dt * self.leaving(self.flow) / self.g).max()

@@ -141,7 +141,11 @@ def test_the_multigrid_finds_the_wind_in_few_iterations(run, n, u, w):
 
 @pytest.mark.parametrize(
     ("n", "linear", "full"),
-    [(16, 2.199e-2, 4.156e-3), (32, 7.179e-3, 1.141e-3), pytest.param(64, 2.109e-3, 3.265e-4, marks=large)],
+    [
+        (16, 2.199e-2, 4.156e-3),
+        (32, 7.179e-3, 1.141e-3),
+        pytest.param(64, 2.109e-3, 3.265e-4, marks=large),
+    ],
 )
 def test_both_analytic_solutions(run, n, linear, full):
     mesh, levels = mesh_of(n), 5 * n // 8 + 1

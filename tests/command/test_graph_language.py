@@ -59,4 +59,6 @@ def test_a_loop_can_blame_the_input(taskrun, graph):
     ],
 )
 def test_faults_in_these_fields(taskrun, old, new, saying):
-    taskrun.refuses("check", taskrun.write("g.txtpb", GRAPH.replace(old, new)), saying=["g.txtpb:", saying])
+    taskrun.refuses(
+        "check", taskrun.write("g.txtpb", GRAPH.replace(old, new)), saying=["g.txtpb:", saying]
+    )

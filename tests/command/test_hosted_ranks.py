@@ -133,7 +133,9 @@ def test_a_thread_level_that_is_too_low_is_refused(taskrun, mpirun, module):
 with taskrun.Job("mpdata") as job:
     print(refusal(lambda: job.use_communicator(world)))
 """
-    script = taskrun.write("host.py", "import mpi4py\nmpi4py.rc.thread_level = 'funneled'" + PRELUDE + body)
+    script = taskrun.write(
+        "host.py", "import mpi4py\nmpi4py.rc.thread_level = 'funneled'" + PRELUDE + body
+    )
     path = str(Path(module.__file__).parents[1])
     printed = mpirun.start(1, sys.executable, script, PYTHONPATH=path).stdout
     assert "MPI_THREAD_FUNNELED" in printed

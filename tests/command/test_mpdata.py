@@ -20,7 +20,9 @@ large = pytest.mark.skipif("TASKRUN_LARGE" not in os.environ, reason="set TASKRU
 
 @pytest.fixture
 def run(taskrun, device):
-    return lambda *words, **options: taskrun.outputs("mpdata", "--devices", device, *words, **options)
+    return lambda *words, **options: taskrun.outputs(
+        "mpdata", "--devices", device, *words, **options
+    )
 
 
 def volumes(n, levels):
@@ -61,7 +63,9 @@ def test_the_rotation_over_the_poles_matches_the_dwarf(run, mpdata_data):
     dwarf = load(mpdata_data / "dwarf_runs.h5", "bell_O32")
     found = run("--output-steps=1,256")
     assert found["psi"].shape == (5248, 3)
-    for psi, name in zip([*found["psi_at_step"], found["psi"]], ["step1", "step256", "final"]):
+    for psi, name in zip(
+        [*found["psi_at_step"], found["psi"]], ["step1", "step256", "final"], strict=True
+    ):
         assert np.abs(psi - dwarf[name][:, None]).max() < 1e-11
     assert found["psi"].min() >= 0
     assert np.abs(run(passes=1)["psi"] - dwarf["final_upwind"][:, None]).max() < 1e-11
@@ -208,7 +212,10 @@ def test_bad_parameters(taskrun, words, saying):
         (dict.fromkeys(["PSI", "u", "v"], np.ones((5248, 3))), ["no dataset 'psi'", "PSI"]),
         ({"u": np.ones((5248, 3))}, ["no dataset 'v'"]),
         ({"psi": np.ones((544, 3))}, ["psi", "544", "5248", "O32"]),
-        (dict.fromkeys(["u", "v", "density"], np.zeros((5248, 3))), ["density[node 0, level 0]", "above 0"]),
+        (
+            dict.fromkeys(["u", "v", "density"], np.zeros((5248, 3))),
+            ["density[node 0, level 0]", "above 0"],
+        ),
     ],
 )
 def test_bad_files(taskrun, arrays, saying):

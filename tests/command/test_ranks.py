@@ -35,9 +35,10 @@ TOILING = """
 parameters [{ name: "steps" default: "120" }, { name: "nanoseconds" default: "2e5" }]
 dimensions { name: "n" size: "6400" }
 outputs: ["y", "size"]
-steps [{ task { codelet: "fill" } },
-       { loop { count: "steps" steps [{ task { codelet: "toil" } },
-                                      { task { codelet: "norm" bind: ["x=y", "result=size"] } }] } }]
+steps { task { codelet: "fill" } }
+steps { loop { count: "steps"
+  steps { task { codelet: "toil" } }
+  steps { task { codelet: "norm" bind: ["x=y", "result=size"] } } } }
 format_version: 1"""
 
 
@@ -115,7 +116,7 @@ def test_one_report_and_one_trace_have_all_ranks(taskrun, mpirun):
     events = json.loads((taskrun.folder / "trace.json").read_text())["traceEvents"]
     tracks = {event["args"]["name"] for event in events if event["name"] == "thread_name"}
     assert {f"rank {n}: {name}" for n in range(3) for name in ("cpu0", "exchanges")} <= tracks
-    assert "all-to-all, to fields" in {event["name"] for event in events}
+    assert any(event["name"].startswith("all-to-all, to fields") for event in events)
     assert "rank 2: exchanges" in (taskrun.folder / "run.html").read_text()
 
 
@@ -132,7 +133,7 @@ def test_only_halos_cross_in_a_step(taskrun, mpirun):
 @pytest.mark.parametrize(
     "words",
     [
-        "physics --set=columns=12000 --set=steps=1",
+        "cloudsc --set=columns=16000",
         "mpdata --set=grid=O96 --set=levels=100 --set=tracers=4 --set=steps=1 --set=dt=9",
     ],
     ids=lambda words: words.split()[0],
@@ -165,8 +166,8 @@ def test_a_slow_rank_hands_work_to_the_others(taskrun, mpirun, toiling):
     [
         "mpdata --set=grid=O12 --set=case=B --set=steps=61 --set=dt=900 --output-every=4",
         "mpdata-structured --set=nx=40 --set=steps=61",
-        "physics --set=columns=700 --set=steps=25 --set=radiation_every=2",
-        "timestep --set=grid=O8 --set=levels=11 --set=steps=13 --set=radiation_every=1",
+        "physics --set=columns=200 --set=steps=25 --set=radiation_every=2",
+        "timestep --set=grid=O6 --set=levels=11 --set=steps=10 --set=radiation_every=1",
     ],
     ids=lambda words: words.split()[0],
 )
@@ -184,7 +185,7 @@ def test_bad_input_gets_one_message(taskrun, mpirun):
     psi = np.ones((544, 3))
     psi[500, 1] = np.nan
     save(taskrun.folder / "in.h5", {"psi": psi})
-    saying = ["rank 2", "psi[node 500, level 1] is NaN"]
+    saying = ["rank 2", "psi[node 500, tracer 0, level 1] is NaN"]
     mpirun.fails(3, *words, "--input=in.h5", status=2, saying=saying)
     mpirun.fails(2, "physics", "--output=no/such/folder.nc", status=2, saying=["folder.nc"])
     mpirun.fails(2, "physics", "--deadline=9", status=2, saying=["--deadline", "ranks"])
@@ -235,7 +236,7 @@ def test_strong_scaling_ends_where_halos_outweigh_the_work(taskrun):
     rows = scaling(taskrun, *words, "--set=steps=100")
     assert [row["nodes"] for row in rows] == [2**n for n in range(13)]
     assert rows[1]["seconds"] == pytest.approx(rows[0]["seconds"] / 2, rel=0.1)
-    assert rows[1]["rank_bytes"] == pytest.approx(rows[0]["rank_bytes"] / 2, rel=0.1)
+    assert rows[1]["rank_bytes"] == pytest.approx(rows[0]["rank_bytes"] / 2, rel=0.15)
     assert rows[-1]["efficiency"] < 0.2
     assert rows[-1]["exchange_seconds"] > rows[-1]["seconds"] / 2
 

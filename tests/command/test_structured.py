@@ -59,7 +59,9 @@ def rough_case(shape):
 @pytest.fixture
 def run(taskrun, any_device):
     def psi(*words, **options):
-        return taskrun.outputs("mpdata-structured", "--devices", any_device, *words, **options)["psi"]
+        return taskrun.outputs("mpdata-structured", "--devices", any_device, *words, **options)[
+            "psi"
+        ]
 
     return psi
 
@@ -100,7 +102,12 @@ def test_any_box_and_scheme_match_numpy(run, shape):
 def test_fusion_threads_and_tiles_change_nothing(run):
     case = rough_case((23, 6, 21))
     usual = run(inputs=case, steps=4)
-    for words in (["--threads=1"], ["--tiles=3"], ["--tiles=5", "--policy=offload"], ["--no-fusion"]):
+    for words in (
+        ["--threads=1"],
+        ["--tiles=3"],
+        ["--tiles=5", "--policy=offload"],
+        ["--no-fusion"],
+    ):
         assert np.array_equal(run(*words, inputs=case, steps=4), usual), words
     assert np.abs(run("--precision=single", inputs=case, steps=4) - usual).max() < 1e-5
 

@@ -15,7 +15,9 @@ WATER = ("PQ", "PCLV", "precipitation")
 
 @pytest.fixture
 def run(taskrun, device):
-    return lambda *words, **options: taskrun.outputs("timestep", "--devices", device, *words, **options)
+    return lambda *words, **options: taskrun.outputs(
+        "timestep", "--devices", device, *words, **options
+    )
 
 
 @pytest.fixture(params=["cuda", "fpga"])
@@ -64,7 +66,11 @@ def test_the_projection_holds_with_many_levels(run):
 
 def test_the_picture_shows_the_first_output(taskrun):
     words = ["timestep", "--set=grid=O6", "--set=levels=12", "--set=steps=2"]
-    for name, outputs in (("usual", []), ("rain", ["precipitation,PT"]), ("warmth", ["PT,precipitation"])):
+    for name, outputs in (
+        ("usual", []),
+        ("rain", ["precipitation,PT"]),
+        ("warmth", ["PT,precipitation"]),
+    ):
         taskrun(*words, *(f"--outputs={one}" for one in outputs), f"--output={name}.png")
     pictures = taskrun.snapshot()
     assert pictures["usual.png"] == pictures["rain.png"] != pictures["warmth.png"]
@@ -84,7 +90,10 @@ def test_single_precision_follows_double(run):
         "--tiles=3",
         "--threads=1",
         "--objective=energy",
-        *(f"--policy={name} --tiles=2" for name in ("heft", "peft", "offload", "dmda", "dmdas", "lws")),
+        *(
+            f"--policy={name} --tiles=2"
+            for name in ("heft", "peft", "offload", "dmda", "dmdas", "lws")
+        ),
         "--devices=cpu,fpga",
         "--devices=fpga",
     ],
@@ -114,12 +123,23 @@ def test_a_gpu_agrees_with_the_cpu(taskrun, gpu, words):
 )
 def test_tiles_scattered_over_two_devices_agree(taskrun, card, words):
     words = words.split()
-    taskrun("plan", *words, "--no-fusion", "--devices", card, "--tiles=3", "--block=32", "--output=plan.json")
+    taskrun(
+        "plan",
+        *words,
+        "--no-fusion",
+        "--devices",
+        card,
+        "--tiles=3",
+        "--block=32",
+        "--output=plan.json",
+    )
     plan = json.loads((taskrun.folder / "plan.json").read_text())
     taskrun("plan", *words, "--devices=cpu", "--output=cpu.json")
     plan["devices"] += json.loads((taskrun.folder / "cpu.json").read_text())["devices"]
     source = random.Random(4)
-    whole = re.compile(r"gcr-(modes|start|factors|length|progress|residual|mean|multigrid)|courant|clock|total")
+    whole = re.compile(
+        r"gcr-(modes|start|factors|length|progress|residual|mean|multigrid)|courant|clock|total"
+    )
     for task in plan["tasks"]:
         names = ["cpu0", f"{card}0"]
         is_whole = whole.search(task["codelet"]) or task["codelet"] == "fill"
@@ -138,7 +158,12 @@ def test_more_steps_move_no_more_bytes(taskrun, card):
 
 def test_an_output_continues_a_run(taskrun):
     options = {"radiation_every": 2, **SMALL}
-    taskrun("timestep", *(f"--set={k}={v}" for k, v in options.items()), "--set=steps=2", "--output=a.nc")
+    taskrun(
+        "timestep",
+        *(f"--set={k}={v}" for k, v in options.items()),
+        "--set=steps=2",
+        "--output=a.nc",
+    )
     second = taskrun.outputs("timestep", "--input=a.nc", steps=2, radiation_every=2)
     whole = taskrun.outputs("timestep", steps=4, **options)
     for name in ("PT", "PQ", "vor", "u"):
@@ -164,4 +189,6 @@ def test_it_starts_from_grib_winds_on_a_grid(taskrun, spectral_data):
 
 def test_a_step_that_is_too_long_is_refused(taskrun):
     words = ["timestep", "--set=grid=O10", "--set=levels=12", "--set=dt=80000", "--set=steps=2"]
-    taskrun.refuses(*words, "--output=out.nc", saying=["timestep", "Courant", "largest stable step"])
+    taskrun.refuses(
+        *words, "--output=out.nc", saying=["timestep", "Courant", "largest stable step"]
+    )

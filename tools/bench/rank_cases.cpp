@@ -57,7 +57,9 @@ void compare_with_threads(const Bench& bench, const Words& graph, bool has_targe
     of_ranks.push_back(last["seconds"]);
   }
   const double ours = median_of(of_ranks);
-  const double predicted = last["predicted"]["seconds"];
+  Words simulation = command_on(bench) + graph + Words{fmt::format("--ranks-per-node={}", cores)};
+  simulation.insert(simulation.begin() + 1, "simulate");
+  const double predicted = report_of(simulation)["scaling"][0]["seconds"];
   print({.name = fmt::format("{}, on {} ranks", fmt::join(graph, " "), cores),
          .seconds = ours,
          .peers = {{fmt::format("{} threads", cores), median_of(of_threads)}},
@@ -65,7 +67,7 @@ void compare_with_threads(const Bench& bench, const Words& graph, bool has_targe
                                ? std::optional((cores > 2 ? 1.15 : 1.1) * median_of(of_threads))
                                : std::nullopt,
          .remark = fmt::format(
-             "predicted {} ({:+.0f}%), {} ({}), all of mpirun {}", seconds_text(predicted),
+             "simulated {} ({:+.0f}%), {} ({}), all of mpirun {}", seconds_text(predicted),
              100 * (predicted / ours - 1), joules_text(last["joules"]),
              last["joules_source"].get<std::string>(), seconds_text(median_of(processes)))});
 }
@@ -139,7 +141,7 @@ void bench_ranks(const Bench& bench) {
                        cores == 2);
   compare_with_threads(bench, {"gcr", grid(80)}, cores == 2);
   compare_with_threads(bench, {"timestep", grid(32), "--set=steps=8"}, cores == 2);
-  bench_rebalancing(bench, transport + Words{"--set=steps=500"});
+  bench_rebalancing(bench, transport + Words{"--set=steps=300"});
 }
 
 void bench_partition(const Bench& bench) {
