@@ -30,7 +30,7 @@ def partition(
 ) -> NDArray[np.int32]:
     """The part of each point. `shares` has the parts' weights, or counts equal ones."""
     count, axes = _axes(points)
-    sizes = np.ones(max(shares, 0)) if isinstance(shares, int | np.integer) else _flat(shares)
+    sizes = np.ones(max(int(shares), 0)) if isinstance(shares, int | np.integer) else _flat(shares)
     parts = np.empty(count, np.int32)
     _core.partition(_flat(points), axes, _flat(weights), sizes, parts)
     return parts
