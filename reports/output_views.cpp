@@ -1,5 +1,7 @@
 #include "reports/output_views.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 namespace taskrun {
@@ -21,8 +23,15 @@ std::vector<OutputView> view_outputs(const Collector& outputs) {
       });
     });
     view.mean /= static_cast<double>(problem.extent(buffer).rows * problem.extent(buffer).points);
-    if (is_drawable(problem, buffer) && pictures++ < most_pictures)
-      view.picture = draw(outputs, buffer, 0, picture_width);
+    if (!is_drawable(problem, buffer) || pictures++ >= most_pictures) continue;
+    // The first level is often empty, at the top of the air or on the ground.
+    const bool has_levels = problem.nodes(buffer) != nullptr;
+    const std::int64_t fields = drawable_fields(problem, buffer);
+    const std::int64_t field = has_levels ? fields / 2 : 0;
+    view.picture = draw(outputs, buffer, field, picture_width);
+    if (fields > 1)
+      view.part_drawn =
+          fmt::format(", {} {} of {}", has_levels ? "level" : "field", field + 1, fields);
   }
   return views;
 }

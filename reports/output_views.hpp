@@ -10,8 +10,9 @@ namespace taskrun {
 
 struct OutputView {
   int buffer;
-  double least, mean, most;        // of all its values, unweighted
-  std::optional<Picture> picture;  // of a buffer of fields, the first
+  double least, mean, most;  // of all its values, unweighted
+  std::optional<Picture> picture;
+  std::string part_drawn{};  // if the picture is of one field or level
 };
 
 std::vector<OutputView> view_outputs(const Collector& outputs);

@@ -104,9 +104,8 @@ std::string outputs_section(const Summary& summary) {
     if (view.picture)
       pictures += fmt::format(
           R"(<figure class="output"><figcaption><b>{0}</b>{1}: {2}</figcaption><img alt="{0}" src="data:image/png;base64,{3}"></figure>)",
-          escaped(buffer.name),
-          drawable_fields(summary.job.problem, view.buffer) > 1 ? ", first field" : "",
-          escaped(view.picture->axes), base64(view.picture->png));
+          escaped(buffer.name), view.part_drawn, escaped(view.picture->axes),
+          base64(view.picture->png));
   }
   return "<h2>Outputs</h2>\n" + table(rows, true) + pictures + "\n";
 }

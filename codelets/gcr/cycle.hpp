@@ -10,19 +10,27 @@
 namespace taskrun {
 namespace gcr {
 
-// With a `load`, y = the residual times `diagonal`, over the column's mass.
-// Otherwise y = z + weight (b - A x) / (divisor + shift), with the parts that it has. A `store`
-// makes that times `diagonal` the correction.
+// A vector that starts at a row of one of the task's ports.
+struct Slot {
+  int port = -1;  // -1: the operation does without it
+  int row = 0;
+};
+
+// y = z + weight (b - A x) / (divisor + shift), with the parts that it has. A `store` multiplies
+// that by `diagonal`. With a `load`, y = b `diagonal` / z, over the thickness of the terrain x.
 struct Operation {
   enum Kind { load, store, sparse, shifted };
   static constexpr int none = -1;
 
   Kind kind;
   int rows;
-  int matrix;             // its first entry among the starts of rows
-  int diagonal, divisor;  // their first entries among the numbers
-  int x, b, z, y;         // their first rows in the work
+  Slot x, b, z, y;
   double weight;
+  int matrix = none;  // its first entry among the starts of rows
+  // Among the columns: where each row lies in b, z and y, rising. Without them, rows are
+  // neighbours.
+  int places = none;
+  int divisor = none, diagonal = none;  // their first entries among the numbers
 };
 
 template <class Real>
@@ -32,11 +40,22 @@ struct Cycle {
   const int* columns;
   const Real* entries;
   const Real* numbers;  // the shifts come first
-  const Real *residual, *column_density, *terrain;
-  Real *work, *correction;
+  Real *x, *b, *z, *y;  // of the current operation
 
-  TASKRUN_INLINE Real* in_work(int vector, int row, int mode) const {
-    return work + std::int64_t{vector + row} * modes + mode;
+  template <class Address>
+  inline void aim(const Operation& o, Address* const* ports) {
+    const auto at = [&](Slot slot) {
+      return slot.port < 0 ? nullptr
+                           : static_cast<Real*>(ports[slot.port]) + std::int64_t{slot.row} * modes;
+    };
+    x = at(o.x);
+    b = at(o.b);
+    z = at(o.z);
+    y = at(o.y);
+  }
+
+  TASKRUN_INLINE int place_of(const Operation& o, int row) const {
+    return o.places == Operation::none ? row : columns[o.places + row];
   }
 
   // Of every `stride`th entry of the row, from `offset`. `lanes` loads and stores some modes.
@@ -46,9 +65,8 @@ struct Cycle {
     V even = 0;
     V odd = 0;
     if (o.matrix == Operation::none) return even;
-    const Real* const x = in_work(o.x, 0, mode);
     const auto term = [&](std::int64_t at) TASKRUN_INLINE_LAMBDA {
-      return lanes.load(x + std::int64_t{columns[at]} * modes) * entries[at];
+      return lanes.load(x + mode + std::int64_t{columns[at]} * modes) * entries[at];
     };
     const std::int64_t end = starts[o.matrix + row + 1];
     std::int64_t at = starts[o.matrix + row] + offset;
@@ -63,26 +81,24 @@ struct Cycle {
   template <class Lanes, class V>
   TASKRUN_INLINE void finish(const Operation& o, int row, int mode, const Lanes& lanes,
                              V sum) const {
-    const auto vector = [&](int which) TASKRUN_INLINE_LAMBDA {
-      return which == Operation::none ? V(0) : lanes.load(in_work(which, row, mode));
+    const int place = place_of(o, row);
+    const std::int64_t own = std::int64_t{place} * modes + mode;
+    const auto vector = [&](const Real* values) TASKRUN_INLINE_LAMBDA {
+      return values == nullptr ? V(0) : lanes.load(values + own);
     };
-    const std::int64_t own = std::int64_t{row} * modes + mode;
     if (o.kind == Operation::load)
-      return lanes.store(in_work(o.y, row, mode),
-                         lanes.load(residual + own) / lanes.load(column_density + own) *
-                             (numbers[o.diagonal + row] * terrain[4 * row + mesh::per_jacobian]));
+      return lanes.store(y + own, vector(b) / vector(z) *
+                                      (numbers[o.diagonal + row] *
+                                       x[4 * std::int64_t{place} + mesh::per_jacobian]));
     const V shift = lanes.load(numbers + mode);
-    if (o.kind == Operation::shifted) sum += shift * vector(o.x);
+    if (o.kind == Operation::shifted) sum += shift * vector(x);
     V weight = o.weight;
     if (o.divisor != Operation::none) {
       const V divisor = shift + numbers[o.divisor + row];
       weight = where(divisor > 0, weight / divisor);
     }
-    const V value = vector(o.z) + weight * (vector(o.b) - sum);
-    if (o.kind == Operation::store)
-      lanes.store(correction + own, value * numbers[o.diagonal + row]);
-    else
-      lanes.store(in_work(o.y, row, mode), value);
+    const V value = vector(z) + weight * (vector(b) - sum);
+    lanes.store(y + own, o.kind == Operation::store ? value * numbers[o.diagonal + row] : value);
   }
 };
 
@@ -98,22 +114,25 @@ struct CycleSizes {
   int modes, operations;
 };
 
-template <class Real>
+template <class Real, bool is_whole>
 struct CycleOnChip {
-  template <class Site>
-  static TASKRUN_INLINE void run(const Site&, const chip::Launch&, const CycleSizes* sizes,
+  template <class Site, class... Ports>
+  static TASKRUN_INLINE void run(const Site&, const chip::Launch& launch, const CycleSizes* sizes,
                                  const Operation* operations, const std::int64_t* starts,
                                  const int* columns, const Real* entries, const Real* numbers,
-                                 Real* residual, Real* column_density, Real* terrain, Real* work,
-                                 Real* correction) {
-    const Cycle<Real> cycle{sizes->modes, starts,         columns, entries, numbers,
-                            residual,     column_density, terrain, work,    correction};
+                                 Ports*... each_port) {
+    Real* const ports[] = {each_port...};
+    Cycle<Real> cycle{sizes->modes, starts, columns, entries, numbers, {}, {}, {}, {}};
     const OneMode<Lane<Real>> lanes{};
     for (int index = 0; index < sizes->operations; ++index) {
       const Operation o = operations[index];
-      for (int row = 0; row < o.rows; ++row)
+      cycle.aim(o, ports);
+      for (int row = 0; row < o.rows; ++row) {
+        const int node = cycle.place_of(o, row);
+        if (!is_whole && (node < launch.first_block || node >= launch.end_block)) continue;
         for (int mode = 0; mode < cycle.modes; ++mode)
           cycle.finish(o, row, mode, lanes, cycle.product(o, row, mode, lanes, 0, 1));
+      }
     }
   }
 };

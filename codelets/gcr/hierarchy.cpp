@@ -7,6 +7,7 @@
 #include <Eigen/SparseCore>
 #include <map>
 #include <numbers>
+#include <numeric>
 
 #include "devices/patterns/mesh_kernel.hpp"
 
@@ -33,6 +34,7 @@ struct Level {
   Matrix a;
   Eigen::Matrix<double, Eigen::Dynamic, patterns> blind;
   std::vector<Position> positions;
+  std::vector<int> nodes{};  // where each row lies, and no other of its level
 };
 
 Matrix matrix_of(Eigen::Index rows, Eigen::Index columns, const Entries& entries) {
@@ -66,6 +68,7 @@ Level finest_level(const mesh::MedianDual& dual, const VectorXd& roots) {
     level.blind.row(node) << 1, sign(row), sign(place), sign(row + place), std::cos(third),
         std::sin(third);
     level.blind.row(node) *= roots[node];
+    level.nodes.push_back(node);
     level.positions.push_back(
         {triangle, (row + 0.5) * 2 / dual.rings(), (place + 0.5) / (row + 5)});
   }
@@ -106,7 +109,8 @@ Matrix tentative_prolongation(const Level& level, int rows, double side, Level& 
           level.positions[members[index]].eastward / static_cast<double>(rest.rows());
     }
     const double least = 1e-6 * rest.col(0).norm();
-    for (int pattern = 0; pattern < patterns; ++pattern) {
+    auto seat = members.begin() + std::max<std::ptrdiff_t>(std::ssize(members) - patterns, 0) / 2;
+    for (int pattern = 0; pattern < patterns && seat != members.end(); ++pattern) {
       if (rest.col(pattern).norm() < least) continue;
       const VectorXd unit = rest.col(pattern).normalized();
       coarse.blind.row(count) = unit.transpose() * rest;
@@ -114,6 +118,7 @@ Matrix tentative_prolongation(const Level& level, int rows, double side, Level& 
       for (int index = 0; index < rest.rows(); ++index)
         entries.emplace_back(members[index], count, unit[index]);
       coarse.positions.push_back(middle);
+      coarse.nodes.push_back(level.nodes[*seat++]);
       ++count;
     }
   }
@@ -133,45 +138,177 @@ double largest_eigenvalue(const Matrix& a, const VectorXd& diagonal) {
   return 1.1 * largest;
 }
 
+// From a level to the next.
+struct Descent {
+  Descent(const Level& level, int rows, double side) {
+    constexpr double damping = 1.5;
+    const VectorXd diagonal = level.a.diagonal();
+    divisors = diagonal * largest_eigenvalue(level.a, diagonal);
+    prolongation = tentative_prolongation(level, rows, side, coarse);
+    const Matrix jacobi = (damping * divisors.cwiseInverse()).asDiagonal() * level.a;
+    prolongation -= Matrix(jacobi * prolongation);
+    restriction = prolongation.transpose();
+    coarse.a = restriction * Matrix(level.a * prolongation);
+  }
+
+  VectorXd divisors;
+  Matrix prolongation, restriction;
+  Level coarse;
+};
+
+// Of the Jacobi steps, which together make Chebyshev's polynomial.
+double smoothing_weight(int step) {
+  constexpr double lowest = 0.1;  // of the eigenvalues that it damps
+  return 2 / (1 + lowest + (1 - lowest) * std::cos(pi * (step + 0.5) / smoothing_steps));
+}
+
+std::vector<int> counting_to(Eigen::Index count) {
+  std::vector<int> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+// The rows of a level, by rising node.
+struct Seating {
+  std::vector<int> order;
+  int places = none;
+  std::shared_ptr<const std::vector<int>> first_rows{};
+};
+
 class Builder {
  public:
-  Builder(Hierarchy& built, int rows) : built_(built), rows_(rows) {}
+  Builder(Hierarchy& built, int rows, int nodes) : built_(built), rows_(rows), nodes_(nodes) {}
 
   int add_numbers(const VectorXd& numbers) {
     built_.numbers.insert(built_.numbers.end(), numbers.begin(), numbers.end());
     return static_cast<int>(std::ssize(built_.numbers) - numbers.size());
   }
 
-  int add_vector(Eigen::Index rows) { return std::exchange(work_, work_ + static_cast<int>(rows)); }
-
-  // Gives the vector that has the solution.
-  int add_cycle(const Level& level, int b, double side) {
-    return level.a.rows() <= most_direct_rows ? add_direct_solve(level.a, b)
-                                              : add_two_levels(level, b, side);
+  void add_levels(const Level& level, const Seating& seats, int depth) {
+    constexpr double overcorrection = 1.3;  // the coarse functions are stiffer than the true ones
+    const Descent down(level, rows_, side_at(depth));
+    const Seating below = seating_of(down.coarse.nodes);
+    Hierarchy::Program with_a =
+        seated({Operation::shifted, 0, {0}, {1}, {}, {2}, 1}, level.a, seats, level.nodes);
+    built_.programs[{Stage::defect, depth}] = with_a;
+    Operation& smoothing = with_a.operations.front();
+    smoothing.z = smoothing.x;
+    smoothing.divisor = add_numbers(VectorXd(down.divisors(seats.order)));
+    for (int step = 0; step < smoothing_steps; ++step) {
+      smoothing.weight = smoothing_weight(step);
+      built_.programs[{Stage::smoothing, depth, step}] = with_a;
+    }
+    built_.programs[{Stage::first_smoothing, depth}] = {{{Operation::shifted,
+                                                          smoothing.rows,
+                                                          {},
+                                                          {0},
+                                                          {},
+                                                          {1},
+                                                          smoothing_weight(0),
+                                                          none,
+                                                          smoothing.places,
+                                                          smoothing.divisor}},
+                                                        seats.first_rows};
+    built_.programs[{Stage::restriction, depth}] =
+        seated({Operation::sparse, 0, {0}, {}, {}, {1}, -1}, down.restriction, below, level.nodes);
+    built_.programs[{Stage::prolongation, depth}] =
+        seated({Operation::sparse, 0, {0}, {}, {1}, {1}, depth == 0 ? -overcorrection : -1},
+               down.prolongation, seats, down.coarse.nodes);
+    depth + 1 < divided_levels ? add_levels(down.coarse, below, depth + 1)
+                               : add_rest(down.coarse, below);
   }
 
  private:
-  int add_matrix(const Matrix& matrix) {
+  static double side_at(int depth) { return first_side * std::pow(coarsening, depth); }
+
+  Seating seating_of(const std::vector<int>& nodes) {
+    Seating seats{counting_to(std::ssize(nodes)), static_cast<int>(built_.columns.size())};
+    std::ranges::sort(seats.order, {}, [&](int row) { return nodes[row]; });
+    std::vector<int> first_rows(nodes_ + 1);
+    for (const int row : seats.order) {
+      built_.columns.push_back(nodes[row]);
+      built_.entries.push_back(0);
+      first_rows[nodes[row] + 1] = 1;
+    }
+    std::partial_sum(first_rows.begin(), first_rows.end(), first_rows.begin());
+    seats.first_rows = std::make_shared<std::vector<int>>(std::move(first_rows));
+    return seats;
+  }
+
+  // Its rows come in this order, and x has its columns at these places.
+  int add_matrix(const Matrix& matrix, const std::vector<int>& order,
+                 const std::vector<int>& places) {
     const auto first = static_cast<int>(built_.starts.size());
-    for (int row = 0; row < matrix.rows(); ++row) {
+    for (const int row : order) {
       built_.starts.push_back(std::ssize(built_.entries));
       for (Matrix::InnerIterator entry(matrix, row); entry; ++entry) {
-        built_.columns.push_back(static_cast<int>(entry.col()));
+        built_.columns.push_back(places[entry.col()]);
         built_.entries.push_back(entry.value());
       }
     }
     built_.starts.push_back(std::ssize(built_.entries));
     return first;
   }
+  int add_matrix(const Matrix& matrix) {
+    return add_matrix(matrix, counting_to(matrix.rows()), counting_to(matrix.cols()));
+  }
+
+  Hierarchy::Program seated(Operation operation, const Matrix& matrix, const Seating& seats,
+                            const std::vector<int>& places) {
+    operation.rows = static_cast<int>(matrix.rows());
+    operation.matrix = add_matrix(matrix, seats.order, places);
+    operation.places = seats.places;
+    int reach = 0;
+    for (int row = 0; row < operation.rows; ++row) {
+      const int node = seats.places == none ? row : built_.columns[seats.places + row];
+      for (std::int64_t at = built_.starts[operation.matrix + row];
+           at < built_.starts[operation.matrix + row + 1]; ++at)
+        reach = std::max(reach, std::abs(built_.columns[at] - node));
+    }
+    return {{operation}, seats.first_rows, reach};
+  }
+
+  // Its ports are b, the work, and x. In the work, the rows of a vector are neighbours.
+  void add_rest(const Level& level, const Seating& seats) {
+    const auto rows = static_cast<int>(level.a.rows());
+    Matrix identity(rows, rows);
+    identity.setIdentity();
+    const Slot b = add_vector(rows);
+    rest_.push_back({Operation::sparse,
+                     rows,
+                     {0},
+                     {},
+                     {},
+                     b,
+                     -1,
+                     add_matrix(identity, counting_to(rows), level.nodes)});
+    const Slot x = add_cycle(level, b, divided_levels);
+    rest_.push_back(
+        seated({Operation::sparse, 0, x, {}, {}, {2}, -1}, identity, seats, counting_to(rows))
+            .operations.front());
+    built_.programs[{Stage::coarse}] = {std::move(rest_)};
+  }
+
+  Slot add_vector(Eigen::Index rows) {
+    return {1, std::exchange(work_, work_ + static_cast<int>(rows))};
+  }
 
   // y = z + matrix x / (divisor + shift)
-  void add_product(const Matrix& matrix, int x, int z, int y, int divisor = none) {
-    built_.operations.push_back({Operation::sparse, static_cast<int>(matrix.rows()),
-                                 add_matrix(matrix), none, divisor, x, none, z, y, -1});
+  void add_product(const Matrix& matrix, Slot x, Slot z, Slot y, int divisor = none) {
+    rest_.push_back({Operation::sparse,
+                     static_cast<int>(matrix.rows()),
+                     x,
+                     {},
+                     z,
+                     y,
+                     -1,
+                     add_matrix(matrix),
+                     none,
+                     divisor});
   }
 
   // In the basis of eigenvectors, which serves every shift. The constant's eigenvalue is 0.
-  int add_direct_solve(const Matrix& a, int b) {
+  Slot add_direct_solve(const Matrix& a, Slot b) {
     const Eigen::MatrixXd dense = a.toDense();
     const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(
         Eigen::MatrixXd((dense + dense.transpose()) / 2));
@@ -179,58 +316,54 @@ class Builder {
     for (double& value : eigenvalues)
       value = value > 1e-8 * solver.eigenvalues().maxCoeff() ? value : 0;
     const Matrix basis = solver.eigenvectors().sparseView();
-    const int amplitudes = add_vector(a.rows());
-    const int x = add_vector(a.rows());
-    add_product(basis.transpose(), b, none, amplitudes, add_numbers(eigenvalues));
-    add_product(basis, amplitudes, none, x);
+    const Slot amplitudes = add_vector(a.rows());
+    const Slot x = add_vector(a.rows());
+    add_product(basis.transpose(), b, {}, amplitudes, add_numbers(eigenvalues));
+    add_product(basis, amplitudes, {}, x);
     return x;
   }
 
-  int add_two_levels(const Level& level, int b, double side) {
-    constexpr double damping = 1.5;
-    constexpr double overcorrection = 1.3;  // the coarse functions are stiffer than the true ones
+  // Gives the vector that has the solution.
+  Slot add_cycle(const Level& level, Slot b, int depth) {
     const auto rows = static_cast<int>(level.a.rows());
-    const VectorXd diagonal = level.a.diagonal();
-    const VectorXd divisors = diagonal * largest_eigenvalue(level.a, diagonal);
-    Level coarse;
-    Matrix prolongation = tentative_prolongation(level, rows_, side, coarse);
-    const Matrix jacobi = (damping * divisors.cwiseInverse()).asDiagonal() * level.a;
-    prolongation -= Matrix(jacobi * prolongation);
-    const Matrix restriction = prolongation.transpose();
-    coarse.a = restriction * Matrix(level.a * prolongation);
-
+    if (rows <= most_direct_rows) return add_direct_solve(level.a, b);
+    const Descent down(level, rows_, side_at(depth));
     const int a = add_matrix(level.a);
-    const int divisor = add_numbers(divisors);
-    int x = none;
-    std::array<int, 2> spare{add_vector(rows), add_vector(rows)};
-    // Jacobi steps whose weights make Chebyshev's polynomial.
+    const int divisor = add_numbers(down.divisors);
+    Slot x;
+    std::array<Slot, 2> spare{add_vector(rows), add_vector(rows)};
     const auto smooth = [&] {
-      constexpr int degree = 3;
-      constexpr double lowest = 0.1;  // of the eigenvalues that it damps
-      for (int root = 0; root < degree; ++root) {
-        const double at = (1 + lowest + (1 - lowest) * std::cos(pi * (root + 0.5) / degree)) / 2;
-        built_.operations.push_back({Operation::shifted, rows, x == none ? none : a, none, divisor,
-                                     x, b, x, spare[0], 1 / at});
+      for (int step = 0; step < smoothing_steps; ++step) {
+        rest_.push_back({Operation::shifted, rows, x, b, x, spare[0], smoothing_weight(step),
+                         x.port < 0 ? none : a, none, divisor});
         x = spare[0];
         std::swap(spare[0], spare[1]);
       }
     };
     smooth();
-    built_.operations.push_back({Operation::shifted, rows, a, none, none, x, b, none, spare[0], 1});
-    const int coarse_b = add_vector(coarse.a.rows());
-    add_product(restriction, spare[0], none, coarse_b);
-    add_product(prolongation, add_cycle(coarse, coarse_b, side * coarsening), x, x);
-    if (side == first_side) built_.operations.back().weight *= overcorrection;
+    rest_.push_back({Operation::shifted, rows, x, b, {}, spare[0], 1, a});
+    const Slot coarse_b = add_vector(down.coarse.a.rows());
+    add_product(down.restriction, spare[0], {}, coarse_b);
+    add_product(down.prolongation, add_cycle(down.coarse, coarse_b, depth + 1), x, x);
     smooth();
     return x;
   }
 
   Hierarchy& built_;
   int rows_;  // from a pole to the equator
+  int nodes_;
   int work_ = 0;
+  std::vector<Operation> rest_;
 };
 
 }  // namespace
+
+// An aggregate is up to 7 rings high, and one of those up to 22. Smoothing adds the operator's
+// reach.
+int rings_of(Stage stage, int depth) {
+  const bool changes_level = stage == Stage::restriction || stage == Stage::prolongation;
+  return depth == 0 ? (changes_level ? 7 : 2) : (changes_level ? 32 : 15);
+}
 
 Hierarchy::Hierarchy(const Call& call, int modes) {
   const double radius = call.arguments[mesh::radius_argument];
@@ -248,15 +381,31 @@ Hierarchy::Hierarchy(const Call& call, int modes) {
     roots[node] = std::sqrt(areas[node] * dual->shapes()[node].cosine);
   }
   const Level finest = finest_level(*dual, roots);
-  Builder builder(*this, dual->rings() / 2);
-  const int b = builder.add_vector(nodes);
-  operations.push_back({Operation::load, nodes, none,
-                        builder.add_numbers(areas.cwiseQuotient(roots) * radius), none, none, none,
-                        none, b, 1});
-  const int x = builder.add_cycle(finest, b, first_side);
-  operations.push_back({Operation::store, nodes, none,
-                        builder.add_numbers(roots.cwiseInverse() * radius),
-                        builder.add_numbers(finest.a.diagonal()), none, b, x, none, 0});
+  Builder builder(*this, dual->rings() / 2, nodes);
+  builder.add_levels(finest, {finest.nodes}, 0);
+  programs[{Stage::load}] = {
+      {{Operation::load,
+        nodes,
+        {2},
+        {0},
+        {1},
+        {3},
+        1,
+        none,
+        none,
+        none,
+        builder.add_numbers(VectorXd(areas.cwiseQuotient(roots) * radius))}}};
+  programs[{Stage::store}] = {{{Operation::store,
+                                nodes,
+                                {},
+                                {1},
+                                {0},
+                                {2},
+                                0,
+                                none,
+                                none,
+                                builder.add_numbers(VectorXd(finest.a.diagonal())),
+                                builder.add_numbers(VectorXd(roots.cwiseInverse() * radius))}}};
 }
 
 }  // namespace taskrun::gcr

@@ -88,19 +88,20 @@ __global__ void __launch_bounds__(threads_in_a_block)
 template <class Real>
 __global__ void __launch_bounds__(threads_in_a_block)
     operation_kernel(const __grid_constant__ Cycle<Real> cycle,
-                     const __grid_constant__ Operation operation, int sharers) {
+                     const __grid_constant__ Operation operation, int first_row, int end_row,
+                     int sharers) {
   await_predecessor();
   const unsigned thread = blockIdx.x * threads_in_a_block + threadIdx.x;
   const unsigned item = thread / sharers;
-  const int row = ::min(static_cast<int>(item / cycle.modes), operation.rows - 1);
+  const int wanted = first_row + static_cast<int>(item / cycle.modes);
+  const int row = ::min(wanted, end_row - 1);
   const auto mode = static_cast<int>(item % cycle.modes);
   const auto offset = static_cast<int>(thread % sharers);
   const OneMode<Lane<Real, mesh::MeshMath>> one;
   auto sum = cycle.product(operation, row, mode, one, offset, sharers);
   for (int half = sharers / 2; half > 0; half /= 2)
     sum.value += __shfl_xor_sync(~0U, sum.value, half);
-  if (offset == 0 && item / cycle.modes < operation.rows)
-    cycle.finish(operation, row, mode, one, sum);
+  if (offset == 0 && wanted == row) cycle.finish(operation, row, mode, one, sum);
 }
 
 }  // namespace
@@ -116,7 +117,8 @@ void operate_on_cuda(const Cycle<Real>& cycle, const Operation& operation, Block
          (items * sharers < enough_threads || sharers * cycle.modes < 4))
     sharers *= 2;
   launch(operation_kernel<Real>, divide_up(items * sharers, threads_in_a_block), threads_in_a_block,
-         stream, cycle, operation, sharers);
+         stream, cycle, operation, static_cast<int>(rows.first), static_cast<int>(rows.end),
+         sharers);
 }
 
 template void operate_on_cuda(const Cycle<float>&, const Operation&, BlockRange, int, Stream);

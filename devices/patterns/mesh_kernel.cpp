@@ -31,7 +31,7 @@ std::vector<FixedSize> fixed_sizes() {
           {"component", "", 3},
           {"metric", "", 4},
           {"two", "", 2},
-          {"work", "", 6}};
+          {"work", "", 3}};
 }
 
 double resident_bytes(const Call& call) {

@@ -138,7 +138,7 @@ def test_tiles_scattered_over_two_devices_agree(taskrun, card, words):
     plan["devices"] += json.loads((taskrun.folder / "cpu.json").read_text())["devices"]
     source = random.Random(4)
     whole = re.compile(
-        r"gcr-(modes|start|factors|length|progress|residual|mean|multigrid)|courant|clock|total"
+        r"gcr-(modes|start|factors|length|progress|residual|mean|coarse)|courant|clock|total"
     )
     for task in plan["tasks"]:
         names = ["cpu0", f"{card}0"]
