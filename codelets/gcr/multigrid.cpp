@@ -2,6 +2,7 @@
 
 #include "codelets/gcr/hierarchy.hpp"
 #include "codelets/mesh/declarations.hpp"
+#include "graphs/error.hpp"
 
 namespace taskrun::gcr {
 namespace {

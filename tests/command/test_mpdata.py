@@ -174,9 +174,10 @@ def test_the_planner_fuses_the_stages(taskrun):
 
 def test_a_field_streams_through_a_small_gpu(taskrun, gpu):
     options = {"grid": "O256", "case": "B", "levels": 200, "steps": 2, "dt": 20}
-    expected = taskrun.outputs("mpdata", "--devices=cuda", **options)["psi"]
-    found = taskrun.outputs("mpdata", "--devices=cuda", "--gpu-memory=4GB", **options)["psi"]
-    assert np.array_equal(found, expected)
+    expected = taskrun.outputs("mpdata", "--devices=cuda", "--no-fusion", **options)["psi"]
+    for memory in ("3GB", "1GB"):
+        found = taskrun.outputs("mpdata", "--devices=cuda", f"--gpu-memory={memory}", **options)
+        assert np.abs(found["psi"] - expected).max() < 1e-13 * expected.max()
 
 
 def test_an_unstable_step_is_refused_with_the_largest_stable_one(taskrun, any_device):

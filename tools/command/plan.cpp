@@ -95,11 +95,13 @@ ExitStatus predict(const RunOptions& options, bool explains) {
     throw InputError("{}: there is no such plan to explain; --output saves one", options.job.plan);
   LoadedGraph loaded(options);
   loaded.job.is_simulated = true;
-  if (!explains)
-    if (const Platform node = Machine(*loaded.catalog, loaded.job).platform;
-        node.network.nodes > 0 || !options.nodes.empty() || options.ranks_in_a_node ||
+  if (!explains) {
+    const Machine machine(*loaded.catalog, loaded.job);
+    print_notices(machine.notices);
+    if (machine.platform.network.nodes > 0 || !options.nodes.empty() || options.ranks_in_a_node ||
         !options.grown.empty())
-      return simulate_scaling(options, loaded, node);
+      return simulate_scaling(options, loaded, machine.platform);
+  }
   const PlannedJob job = loaded.plan(loaded.job);
   std::vector<std::string> in_use = loaded.paths();
   std::optional<AtomicFile> saved;

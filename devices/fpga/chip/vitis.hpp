@@ -5,6 +5,7 @@
 #include <hls_stream.h>
 
 #include "devices/fpga/chip/columns.hpp"
+#include "devices/fpga/chip/mesh.hpp"
 #include "devices/fpga/chip/movers.hpp"
 #include "devices/fpga/chip/profiles.hpp"
 #include "devices/fpga/chip/stencil.hpp"
