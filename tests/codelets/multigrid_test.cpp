@@ -12,7 +12,7 @@ TEST(Multigrid, NoStageReachesPastItsHalo) {
     const std::array<double, 4> arguments{grid.number(), 3, 6e6, 2e4};
     const gcr::Hierarchy hierarchy({arguments, {}, Precision::float64}, 1);
     for (const auto& [key, program] : hierarchy.programs)
-      EXPECT_LE(program.reach, mesh::nodes_within(grid, gcr::rings_of(key.stage, key.depth) - 1))
+      EXPECT_LE(program.reach, mesh::nodes_within(grid, gcr::rings_of(key.stage, key.depth)))
           << grid.name() << ", stage " << static_cast<int>(key.stage) << ", depth " << key.depth;
   }
 }

@@ -173,6 +173,12 @@ def test_both_analytic_solutions(run, n, linear, full):
     assert error_of(flow, found, exact) == pytest.approx(full, rel=0.02)
 
 
+@pytest.mark.parametrize("levels", [2, 3, 4, 5])
+def test_few_levels_do_not_stall_the_multigrid(taskrun, levels):
+    found = taskrun.outputs("gcr", "--devices=cpu", grid="O48", levels=levels)
+    assert found["iterations"] < 40
+
+
 @pytest.mark.parametrize(
     ("n", "levels", "radius"), [(1, 2, STEEP), (3, 37, 500), (9, 6, 5e3), (21, 70, 6.4e6)]
 )
