@@ -43,16 +43,17 @@ struct Modes : mesh::OnTotals {
     const int top = cell.levels() - 1;
     for (int level = 0; level <= top; ++level) cell.of_node(modes, level) = 1;
     if (c.own[0] < 2) return;
-    const double half_decay = decay_over_the_column(totals[1] / totals[0]) / (2 * top);
+    const double half_decay = half_decay_of(totals[1] / totals[0], top);
     for (int mode = 1; mode < c.own[0]; ++mode) {
       Real* const values = &cell.of_node(modes, mode * cell.levels());
       const double turn = pi * mode / top;
-      const double skew = mode == top ? 0 : std::sinh(half_decay) / std::sin(turn);
+      const double skew = std::sinh(half_decay) / std::sin(turn);
       double mass = 0;
       double squares = 0;
       for (int level = 0; level <= top; ++level) {
         const double root = std::exp(-half_decay * level);
-        const double wave = std::cos(turn * level) - skew * std::sin(turn * level);
+        const double wave = mode == top ? std::cos(turn * level) / root
+                                        : std::cos(turn * level) - skew * std::sin(turn * level);
         const double thickness = level == 0 || level == top ? 0.5 : 1;
         values[level] = static_cast<Real>(wave / root);
         mass += thickness * root * root;
@@ -64,11 +65,17 @@ struct Modes : mesh::OnTotals {
   }
 
  private:
-  // The centre is a share of the height. This inverts Langevin's function, to a few per cent.
-  static TASKRUN_INLINE double decay_over_the_column(double centre) {
-    constexpr double most = 0.85;
-    const double offset = std::fmin(std::fmax(1 - 2 * centre, -most), most);
-    return 2 * offset * (3 - offset * offset) / (1 - offset * offset);
+  // From one level to the next, by bisection. The centre is a share of the height. Modes that are
+  // not those of these very levels would stall GCR where the levels are few.
+  static TASKRUN_INLINE double half_decay_of(double centre, int top) {
+    constexpr double most = 7;  // over the column
+    const double offset = 1 - 2 * centre;
+    double half = most / 2;
+    for (double step = most / 4; step > 1e-4; step /= 2)
+      half += 1 / std::tanh(half) - 2 / (top * std::sinh(2 * half / top)) < std::fabs(offset)
+                  ? step
+                  : -step;
+    return std::copysign(half, offset) / top;
   }
 };
 
