@@ -1,7 +1,7 @@
 taskrun_layer(devices detect.cpp device.cpp
   cpu/cpu_device.cpp cpu/cpu_replay.cpp cpu/isa.cpp cpu/phases.cpp cpu/rapl.cpp cpu/stacks.cpp
   cpu/topology.cpp cuda/nvml.cpp patterns/median_dual.cpp patterns/mesh_codelet.cpp
-  patterns/mesh_kernel.cpp patterns/sweeping_kernel.cpp
+  patterns/mesh_kernel.cpp patterns/strip_walk.cpp patterns/strips.cpp patterns/sweeping_kernel.cpp
   fpga/board_meter.cpp fpga/circuits.cpp fpga/columns_circuit.cpp fpga/dataflow.cpp
   fpga/detection.cpp fpga/fpga_device.cpp fpga/simulated_card.cpp fpga/traced.cpp
   optical/camera.cpp optical/filter_panel.cpp optical/modulators.cpp optical/optical_device.cpp)

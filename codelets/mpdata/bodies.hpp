@@ -53,37 +53,21 @@ struct Centred : mesh::OnCells {
   }
 };
 
+template <class Cell, class V = typename Cell::V>
+TASKRUN_INLINE V mean_magnitude(const Cell& cell, int port) {
+  V sum = abs(cell.get(port));
+  TASKRUN_UNROLL
+  for (int face = 0; face < faces; ++face)
+    if (!mesh::is_vertical(face)) sum += abs(cell.across(face, port));
+  return sum * (1.0 / 7);
+}
+
 struct Mean : mesh::OnCells {
   enum { star, mean, ports };
 
   template <class C, class Cell>
   static TASKRUN_INLINE void at(const C&, const Cell& cell) {
-    auto sum = abs(cell.get(star));
-    TASKRUN_UNROLL
-    for (int face = 0; face < faces; ++face)
-      if (!mesh::is_vertical(face)) sum += abs(cell.across(face, star));
-    cell.set(mean, 0, sum * (1.0 / 7));
-  }
-};
-
-// The corrective flux of the infinite gauge, from these ports.
-template <int star, int centred, int flow, int mass>
-struct FreshFlux {
-  template <class C, class Cell, class V = typename Cell::V>
-  static TASKRUN_INLINE V leaving(const C& c, const Cell& cell, int face) {
-    const V through = cell.outflow(face, flow);
-    const V stretching = (cell.get(centred) + cell.across(face, centred)) /
-                         (cell.get(mass) + cell.across(face, mass));
-    return 0.5 * (abs(through) * (cell.across(face, star) - cell.get(star)) -
-                  through * (stretching * dt_of(c)));
-  }
-};
-
-template <int flux>
-struct StoredFlux {
-  template <class C, class Cell>
-  static TASKRUN_INLINE auto leaving(const C&, const Cell& cell, int face) {
-    return cell.outflow(face, flux);
+    cell.set(mean, 0, mean_magnitude(cell, star));
   }
 };
 
@@ -99,10 +83,14 @@ TASKRUN_INLINE void set_faces(const Cell& cell, int port, const Leaving& leaving
 struct Corrective : mesh::OnCells {
   enum { star, centred, flow, mass, flux, ports };
 
-  template <class C, class Cell>
+  template <class C, class Cell, class V = typename Cell::V>
   static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
     set_faces(cell, flux, [&](int face) TASKRUN_INLINE_LAMBDA {
-      return FreshFlux<star, centred, flow, mass>::leaving(c, cell, face);
+      const V through = cell.outflow(face, flow);
+      const V stretching = (cell.get(centred) + cell.across(face, centred)) /
+                           (cell.get(mass) + cell.across(face, mass));
+      return 0.5 * (abs(through) * (cell.across(face, star) - cell.get(star)) -
+                    through * (stretching * dt_of(c)));
     });
   }
 };
@@ -117,7 +105,7 @@ struct StandardCorrective : mesh::OnCells {
       const auto sum = [&](int port) TASKRUN_INLINE_LAMBDA {
         return cell.get(port) + cell.across(face, port);
       };
-      const V through = cell.get(flow, face);
+      const V through = cell.outflow(face, flow);
       const V own = cell.get(star);
       const V other = cell.across(face, star);
       const V contrast = (abs(other) - abs(own)) / (abs(own) + abs(other) + epsilon);
@@ -126,30 +114,6 @@ struct StandardCorrective : mesh::OnCells {
     });
   }
 };
-
-template <class Flux, int psi, int star, int mass, int shares, class C, class Cell,
-          class V = typename Cell::V>
-TASKRUN_INLINE void set_shares(const C& c, const Cell& cell) {
-  constexpr double epsilon = 1e-9;
-  V largest = cell.get(psi);
-  V smallest = largest;
-  V flux[faces];
-  TASKRUN_UNROLL
-  for (int face = 0; face < faces; ++face) {
-    const V other = cell.across(face, psi);
-    largest = max(largest, other);
-    smallest = min(smallest, other);
-    flux[face] = Flux::leaving(c, cell, face);
-  }
-  const V entering =
-      -divergence(c, cell, [&](int face) TASKRUN_INLINE_LAMBDA { return min(flux[face], 0); });
-  const V leaving =
-      divergence(c, cell, [&](int face) TASKRUN_INLINE_LAMBDA { return max(flux[face], 0); });
-  const V own = cell.get(star);
-  const V weight = cell.get(mass);
-  cell.set(shares, of_entering, share_of((largest - own) * weight, entering * dt_of(c), epsilon));
-  cell.set(shares, of_leaving, share_of((own - smallest) * weight, leaving * dt_of(c), epsilon));
-}
 
 template <class Cell, class V>
 TASKRUN_INLINE V limited_at(const Cell& cell, int face, int shares, V flux) {
@@ -160,9 +124,27 @@ TASKRUN_INLINE V limited_at(const Cell& cell, int face, int shares, V flux) {
 struct Limiter : mesh::OnCells {
   enum { psi, star, flux, mass, shares, ports };
 
-  template <class C, class Cell>
+  template <class C, class Cell, class V = typename Cell::V>
   static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
-    set_shares<StoredFlux<flux>, psi, star, mass, shares>(c, cell);
+    constexpr double epsilon = 1e-9;
+    V largest = cell.get(psi);
+    V smallest = largest;
+    V through[faces];
+    TASKRUN_UNROLL
+    for (int face = 0; face < faces; ++face) {
+      const V other = cell.across(face, psi);
+      largest = max(largest, other);
+      smallest = min(smallest, other);
+      through[face] = cell.outflow(face, flux);
+    }
+    const V entering = -divergence(
+        c, cell, [&](int face) TASKRUN_INLINE_LAMBDA { return negative_part(through[face]); });
+    const V leaving = divergence(
+        c, cell, [&](int face) TASKRUN_INLINE_LAMBDA { return positive_part(through[face]); });
+    const V own = cell.get(star);
+    const V weight = cell.get(mass);
+    cell.set(shares, of_entering, share_of((largest - own) * weight, entering * dt_of(c), epsilon));
+    cell.set(shares, of_leaving, share_of((own - smallest) * weight, leaving * dt_of(c), epsilon));
   }
 };
 
@@ -188,15 +170,7 @@ struct Update : mesh::OnCells {
   }
 };
 
-// The rest is for fused steps. This is Limit and Update.
-template <class Flux, int star, int shares, int mass, int next, class C, class Cell>
-TASKRUN_INLINE void update_within_limits(const C& c, const Cell& cell) {
-  cell.set(next, 0,
-           advanced(c, cell, cell.get(star), cell.get(mass), [&](int face) TASKRUN_INLINE_LAMBDA {
-             return limited_at(cell, face, shares, Flux::leaving(c, cell, face));
-           }));
-}
-
+// The rest is for fused steps.
 struct CopyFaces : mesh::OnCells {
   enum { from, to, ports };
 
@@ -211,26 +185,21 @@ struct LimitedUpdate : mesh::OnCells {
 
   template <class C, class Cell>
   static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
-    update_within_limits<StoredFlux<flux>, star, shares, mass, next>(c, cell);
+    cell.set(next, 0,
+             advanced(c, cell, cell.get(star), cell.get(mass), [&](int face) TASKRUN_INLINE_LAMBDA {
+               return limited_at(cell, face, shares, cell.outflow(face, flux));
+             }));
   }
 };
 
-// These two never store the corrective flux, which a GPU computes faster than it loads.
-struct FreshLimiter : mesh::OnCells {
-  enum { psi, star, centred, flow, mass, shares, ports };
+struct CentredAndMean : mesh::OnCells {
+  enum { star, flow, centred, mean, ports };
 
   template <class C, class Cell>
   static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
-    set_shares<FreshFlux<star, centred, flow, mass>, psi, star, mass, shares>(c, cell);
-  }
-};
-
-struct FreshUpdate : mesh::OnCells {
-  enum { star, centred, flow, shares, mass, next, ports };
-
-  template <class C, class Cell>
-  static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
-    update_within_limits<FreshFlux<star, centred, flow, mass>, star, shares, mass, next>(c, cell);
+    const auto magnitude = mean_magnitude(cell, star);
+    Centred<Gauge::standard>::at(c, cell);
+    cell.set(mean, 0, magnitude);
   }
 };
 

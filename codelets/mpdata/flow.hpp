@@ -47,7 +47,7 @@ struct Outflow : mesh::OnCells {
   static TASKRUN_INLINE void at(const C& c, const Cell& cell, V (&largest)[folds]) {
     largest[0] =
         dt_of(c) / cell.get(mass) * divergence(c, cell, [&](int face) TASKRUN_INLINE_LAMBDA {
-          return max(cell.outflow(face, flow), 0);
+          return positive_part(cell.outflow(face, flow));
         });
   }
 };

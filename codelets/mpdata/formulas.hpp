@@ -16,6 +16,16 @@ TASKRUN_INLINE V by_sign(V sign, V if_positive, V if_negative) {
   return select(sign > 0, if_positive, if_negative);
 }
 
+// A GPU has overloads of these two.
+template <class V>
+TASKRUN_INLINE V positive_part(V value) {
+  return max(value, 0);
+}
+template <class V>
+TASKRUN_INLINE V negative_part(V value) {
+  return min(value, 0);
+}
+
 template <class V>
 TASKRUN_INLINE V upwind(V flow, V own, V other) {
   return flow * by_sign(flow, own, other);

@@ -1,5 +1,7 @@
 #include "codelets/mpdata/flow.hpp"
+#include "codelets/mpdata/strip_programs.hpp"
 #include "devices/cuda/mesh.cuh"
+#include "devices/cuda/strips.cuh"
 
 namespace taskrun {
 
@@ -12,12 +14,13 @@ TASKRUN_MESH_ON_CUDA(mpdata::StandardCorrective);
 TASKRUN_MESH_ON_CUDA(mpdata::Limiter);
 TASKRUN_MESH_ON_CUDA(mpdata::Limit);
 TASKRUN_MESH_ON_CUDA(mpdata::Update);
-TASKRUN_MESH_ON_CUDA(mpdata::LimitedUpdate);
 TASKRUN_MESH_ON_CUDA(mpdata::CaseFlow);
 TASKRUN_MESH_ON_CUDA(mpdata::Clock);
 TASKRUN_MESH_ON_CUDA(mpdata::Outflow);
 TASKRUN_MESH_ON_CUDA(mpdata::Courant);
-TASKRUN_MESH_ON_CUDA(mpdata::FreshLimiter);
-TASKRUN_MESH_ON_CUDA(mpdata::FreshUpdate);
+
+TASKRUN_STRIPS_ON_CUDA(mpdata::Correcting<mpdata::Gauge::infinite>);
+TASKRUN_STRIPS_ON_CUDA(mpdata::Correcting<mpdata::Gauge::standard>);
+TASKRUN_STRIPS_ON_CUDA(mpdata::Limiting);
 
 }  // namespace taskrun

@@ -4,49 +4,44 @@
 
 #include "devices/cuda/divisor.cuh"
 #include "devices/cuda/launch.cuh"
-#include "devices/cuda/math.cuh"
+#include "devices/cuda/mesh_cell.cuh"
 #include "devices/patterns/mesh_runners.hpp"
 
 namespace taskrun::mesh {
 
 constexpr int threads_in_a_block = 256;
 
-// These kernels fill no tables.
-struct MeshMath : LeanCudaMath {
-  using CudaMath::exp;
-  using CudaMath::log;
-};
-
-template <class Real>
-using GpuCell = Cell<Lane<Real, MeshMath>>;
-
 struct Patches {
   const Links* links;
   int slots, slots_in_a_patch;
   int first_node, end_node;
 
-  [[nodiscard]] __device__ __forceinline__ int first_slot() const {
-    return static_cast<int>(blockIdx.x) * slots_in_a_patch;
+  [[nodiscard]] __device__ __forceinline__ const Links* links_of(unsigned patch) const {
+    return links + patch * slots_in_a_patch;
   }
-  [[nodiscard]] __device__ __forceinline__ int own_slots() const {
-    return ::min(slots_in_a_patch, slots - first_slot());
+  [[nodiscard]] __device__ __forceinline__ int slots_of(unsigned patch) const {
+    return ::min(slots_in_a_patch, slots - static_cast<int>(patch) * slots_in_a_patch);
   }
   [[nodiscard]] __device__ __forceinline__ bool has(const Links& one) const {
     return one.across[up] >= first_node && one.across[up] < end_node;
   }
 };
 
+// Without a bound the compiler saves registers, and a thread waits for memory five times in a row.
+constexpr int resident_blocks = 4;
+
 template <class Body, class Real>
-__global__ void __launch_bounds__(threads_in_a_block)
+__global__ void __launch_bounds__(threads_in_a_block, resident_blocks)
     cells_kernel(const __grid_constant__ Sweep<Real> sweep, Patches patches, Divisor levels) {
   await_predecessor();
-  const int cells = patches.own_slots() * levels.value;
+  const unsigned patch = blockIdx.x / sweep.sizes.copies;
+  const auto copy = static_cast<int>(blockIdx.x % sweep.sizes.copies);
+  const int cells = patches.slots_of(patch) * levels.value;
+#pragma unroll 1
   for (int index = static_cast<int>(threadIdx.x); index < cells; index += threads_in_a_block) {
     int level = index;
-    const Links links = patches.links[patches.first_slot() + levels.divide(level)];
-    if (!patches.has(links)) continue;
-    for (int copy = 0; copy < sweep.sizes.copies; ++copy)
-      Body::at(sweep.constants, GpuCell<Real>(sweep, links, copy, level));
+    const Links links = patches.links_of(patch)[levels.divide(level)];
+    if (patches.has(links)) Body::at(sweep.constants, GpuCell<Real>(sweep, links, copy, level));
   }
 }
 
@@ -54,14 +49,14 @@ __global__ void __launch_bounds__(threads_in_a_block)
 constexpr int folding_lanes = 16;
 
 template <class Body, class Real>
-__global__ void __launch_bounds__(threads_in_a_block)
+__global__ void __launch_bounds__(threads_in_a_block, resident_blocks)
     folds_kernel(const __grid_constant__ Sweep<Real> sweep, Patches patches) {
   using V = typename GpuCell<Real>::V;
   await_predecessor();
   const int slot = static_cast<int>(threadIdx.x) / folding_lanes;
   const int lane = static_cast<int>(threadIdx.x) % folding_lanes;
-  if (slot >= patches.own_slots()) return;
-  const Links links = patches.links[patches.first_slot() + slot];
+  if (slot >= patches.slots_of(blockIdx.x)) return;
+  const Links links = patches.links_of(blockIdx.x)[slot];
   if (!patches.has(links)) return;
   const unsigned group = 0xffffU << (threadIdx.x & folding_lanes);
   for (int copy = 0; copy < sweep.sizes.copies; ++copy) {
@@ -166,11 +161,13 @@ void sweep_on_cuda(const Sweep<Real>& sweep, const Piece& piece, Stream stream) 
     constexpr std::int64_t most_rounds = 4, enough_blocks = 4096;
     const std::int64_t levels = sweep.sizes.levels;
     const std::int64_t rounds = std::clamp<std::int64_t>(
-        piece.slots.size() * levels / (threads_in_a_block * enough_blocks), 1, most_rounds);
+        piece.slots.size() * levels * sweep.sizes.copies / (threads_in_a_block * enough_blocks), 1,
+        most_rounds);
     const std::int64_t slots =
         std::max<std::int64_t>(rounds * threads_in_a_block / levels / 4 * 4, 4);
-    launch(cells_kernel<Body, Real>, divide_up(piece.slots.size(), slots), threads_in_a_block,
-           stream, sweep, patches_of(piece, slots), Divisor(sweep.sizes.levels));
+    launch(cells_kernel<Body, Real>, divide_up(piece.slots.size(), slots) * sweep.sizes.copies,
+           threads_in_a_block, stream, sweep, patches_of(piece, slots),
+           Divisor(sweep.sizes.levels));
   }
 }
 

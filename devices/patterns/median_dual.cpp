@@ -72,6 +72,11 @@ int MedianDual::ring_of(std::int64_t node) const {
          1;
 }
 
+BlockRange MedianDual::widened(BlockRange nodes, int rings) const {
+  const BlockRange own = rings_of(nodes);
+  return rings == 0 ? nodes : nodes_of({own.first - rings, own.end + rings});
+}
+
 Point MedianDual::point(int node) const {
   const int ring = ring_of(node);
   return {2 * pi * (node - starts_[ring]) / length_of(ring), latitudes_[ring]};

@@ -38,6 +38,11 @@ class MedianDual {
   // Cut to the rings that exist.
   [[nodiscard]] BlockRange nodes_of(BlockRange rings) const;
   [[nodiscard]] int ring_of(std::int64_t node) const;
+  [[nodiscard]] BlockRange rings_of(BlockRange nodes) const {
+    return {ring_of(nodes.first), ring_of(nodes.end - 1) + 1};
+  }
+  // Unless that is by 0, these are whole rings.
+  [[nodiscard]] BlockRange widened(BlockRange nodes, int rings) const;
   [[nodiscard]] Point point(int node) const;
   [[nodiscard]] Site site(int node) const;
   [[nodiscard]] double area(int node) const { return 1 / shapes_[node].per_area; }

@@ -106,17 +106,30 @@ struct Place {
     const int kept = links.kept[face - own_faces];
     return start(port, kept >> 2) + (kept & 3) * sweep.ports[port].slice_stride;
   }
+
+  TASKRUN_INLINE Real load(int port, int slice, int face, int rise) const {
+    return column(port, slice, face)[level + rise];
+  }
+  // What the neighbour beyond one of the other horizontal faces keeps for it.
+  TASKRUN_INLINE Real load_other_face(int port, int face) const {
+    return column_of_other_face(port, face)[level];
+  }
+  TASKRUN_INLINE void store(int port, int slice, Real value) const {
+    column(port, slice)[level] = value;
+  }
 };
 
 // One level at a time, for a CUDA thread or a pipeline slot. A CPU's cell has the same interface.
-template <class Number>
-struct Cell : Place<typename Number::Real> {
+// A device may bring a place with its own loads and stores.
+template <class Number, class OwnPlace = Place<typename Number::Real>>
+struct Cell : OwnPlace {
   using V = Number;
   using Real = typename V::Real;
   using Mask = typename V::Mask;
 
   TASKRUN_INLINE Cell(const Sweep<Real>& sweep, const Links& links, int copy, int level)
-      : Place<Real>{sweep, links, copy, level, 0} {}
+      : OwnPlace{Place<Real>{sweep, links, copy, level, 0}} {}
+  TASKRUN_INLINE explicit Cell(const OwnPlace& place) : OwnPlace(place) {}
 
   TASKRUN_INLINE Mask has_above() const { return {this->level + 1 < this->levels()}; }
   TASKRUN_INLINE Mask has_below() const { return {this->level > 0}; }
@@ -127,25 +140,21 @@ struct Cell : Place<typename Number::Real> {
   // The table's entries from `first` on are by level.
   TASKRUN_INLINE V profile(std::int64_t first) const { return this->table(first + this->level); }
 
-  TASKRUN_INLINE V get(int port, int slice = 0) const {
-    return this->column(port, slice)[this->level];
-  }
+  TASKRUN_INLINE V get(int port, int slice = 0) const { return this->load(port, slice, up, 0); }
   // Of a port with more levels.
-  TASKRUN_INLINE V shifted(int port, int by) const {
-    return this->column(port, 0)[this->level + by];
-  }
+  TASKRUN_INLINE V shifted(int port, int by) const { return this->load(port, 0, up, by); }
   // Beyond a lid lies the cell itself.
   TASKRUN_INLINE V across(int face, int port, int slice = 0) const {
     const int rise = face == up ? int{has_above().set} : face == down ? -int{has_below().set} : 0;
-    return this->column(port, slice, face)[this->level + rise];
+    return this->load(port, slice, is_vertical(face) ? up : face, rise);
   }
   TASKRUN_INLINE V outflow(int face, int port) const {
     if (face < own_faces) return get(port, face);
     if (face == down) return where(has_below(), -across(down, port, up));
-    return -this->column_of_other_face(port, face)[this->level];
+    return -this->load_other_face(port, face);
   }
   TASKRUN_INLINE void set(int port, int slice, V value) const {
-    this->column(port, slice)[this->level] = value.value;
+    this->store(port, slice, value.value);
   }
 };
 

@@ -84,9 +84,9 @@ int Layout::copies_in(const Call& call) const {
 }
 
 std::string Layout::fault_of(const Call& call) const {
-  constexpr std::int64_t most_values = 1 << 24;
   const Grid grid = grid_of(call);
   if (std::string fault = mesh::fault_of(grid); !fault.empty()) return fault;
+  const std::int64_t most_values = INT32_MAX / nodes_within(grid, 2);  // offsets have 32 bits
   for (size_t index = 0; index < ports.size(); ++index) {
     const Port& port = ports[index];
     if (!has(port, "node")) continue;

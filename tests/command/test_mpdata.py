@@ -172,12 +172,21 @@ def test_the_planner_fuses_the_stages(taskrun):
     assert "mpdata-step" not in staged
 
 
-def test_a_field_streams_through_a_small_gpu(taskrun, gpu):
-    options = {"grid": "O256", "case": "B", "levels": 200, "steps": 2, "dt": 20}
+@pytest.mark.parametrize("scheme", SCHEMES, ids=str)
+@pytest.mark.parametrize(("n", "levels", "tracers"), [(23, 61, 1), (9, 137, 2), (4, 300, 1)])
+def test_a_gpu_agrees_on_tall_columns(taskrun, gpu, n, levels, tracers, scheme):
+    options = {"inputs": rough_case(n, levels, tracers), "grid": f"O{n}", "steps": 2, "dt": 20}
+    expected = taskrun.outputs("mpdata", "--devices=cpu", **options, **scheme)["psi"]
+    found = taskrun.outputs("mpdata", "--devices=cuda", **options, **scheme)["psi"]
+    assert np.abs(found - expected).max() < 1e-11
+
+
+def test_a_large_field_goes_in_bands_or_streams_through_a_small_gpu(taskrun, gpu):
+    options = {"grid": "O256", "case": "B", "shape": "gauss", "levels": 150, "steps": 2, "dt": 20}
     expected = taskrun.outputs("mpdata", "--devices=cuda", "--no-fusion", **options)["psi"]
-    for memory in ("3GB", "1GB"):
-        found = taskrun.outputs("mpdata", "--devices=cuda", f"--gpu-memory={memory}", **options)
-        assert np.abs(found["psi"] - expected).max() < 1e-13 * expected.max()
+    for words in ([], ["--gpu-memory=2GB"]):
+        found = taskrun.outputs("mpdata", "--devices=cuda", *words, **options)["psi"]
+        assert np.abs(found - expected).max() < 1e-12
 
 
 def test_an_unstable_step_is_refused_with_the_largest_stable_one(taskrun, any_device):

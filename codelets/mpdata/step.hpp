@@ -1,9 +1,9 @@
-// The stages of a fused step on each device, and the arrays that they use.
+// A whole step as one task. A run of nodes computes a rim around itself as well, so it needs
+// nothing from other threads or devices but the step's inputs.
 #pragma once
 
 #include "codelets/mpdata/formulas.hpp"
-#include "devices/device.hpp"
-#include "devices/patterns/mesh_runners.hpp"
+#include "devices/patterns/mesh_kernel.hpp"
 
 namespace taskrun::mpdata {
 
@@ -11,6 +11,9 @@ namespace taskrun::mpdata {
 enum Array { psi, given_flow, mass, next, flow, star, centred, mean, flux, shares, arrays };
 constexpr std::array<int, arrays> slices{1, mesh::own_faces, 1, 1, mesh::own_faces, 1, 1,
                                          1, mesh::own_faces, 2};
+
+template <class Real>
+using Views = std::array<mesh::PortView<Real>, arrays>;
 
 struct Scheme {
   Gauge gauge;
@@ -23,15 +26,11 @@ struct Scheme {
   }
 };
 
-template <class Real>
-struct Stage {
-  std::vector<Array> ports;  // it writes the last
-  mesh::Runner<Real> run;
-  void (*run_flat)(const mesh::Sweep<Real>&, const mesh::FlatTables<Real>&, BlockRange) = nullptr;
-};
-
-// A flat program first copies the flow, so that its slices are apart.
-template <class Real>
-std::vector<Stage<Real>> program_of(Scheme scheme, bool is_flat, Device& device);
+std::unique_ptr<Kernel> step_on_cpu(const KernelSetup& setup, const mesh::Layout& layout,
+                                    Scheme scheme);
+std::unique_ptr<Kernel> step_on_gpu(const KernelSetup& setup, const mesh::Layout& layout,
+                                    Scheme scheme);
+// That it holds beside its ports.
+double gpu_step_bytes(const Call& call);
 
 }  // namespace taskrun::mpdata
