@@ -21,7 +21,7 @@ using std::numbers::pi;
 
 constexpr int patterns = 6;
 constexpr double first_side = 5, coarsening = 3;  // of an aggregate, in rings
-constexpr int most_direct_rows = 160;
+constexpr int most_direct_rows = 320;
 constexpr int none = Operation::none;
 
 // Of the unit square that each of the mesh's eight triangles is stretched to.

@@ -86,7 +86,7 @@ struct Corrective : mesh::OnCells {
   template <class C, class Cell, class V = typename Cell::V>
   static TASKRUN_INLINE void at(const C& c, const Cell& cell) {
     set_faces(cell, flux, [&](int face) TASKRUN_INLINE_LAMBDA {
-      const V through = cell.outflow(face, flow);
+      const V through = cell.get(flow, face);
       const V stretching = (cell.get(centred) + cell.across(face, centred)) /
                            (cell.get(mass) + cell.across(face, mass));
       return 0.5 * (abs(through) * (cell.across(face, star) - cell.get(star)) -
@@ -105,7 +105,7 @@ struct StandardCorrective : mesh::OnCells {
       const auto sum = [&](int port) TASKRUN_INLINE_LAMBDA {
         return cell.get(port) + cell.across(face, port);
       };
-      const V through = cell.outflow(face, flow);
+      const V through = cell.get(flow, face);
       const V own = cell.get(star);
       const V other = cell.across(face, star);
       const V contrast = (abs(other) - abs(own)) / (abs(own) + abs(other) + epsilon);

@@ -1,5 +1,5 @@
 #include "codelets/mpdata/flow.hpp"
-#include "codelets/mpdata/strip_programs.hpp"
+#include "codelets/mpdata/pairs.hpp"
 #include "devices/cuda/mesh.cuh"
 #include "devices/cuda/strips.cuh"
 
@@ -19,8 +19,8 @@ TASKRUN_MESH_ON_CUDA(mpdata::Clock);
 TASKRUN_MESH_ON_CUDA(mpdata::Outflow);
 TASKRUN_MESH_ON_CUDA(mpdata::Courant);
 
-TASKRUN_STRIPS_ON_CUDA(mpdata::Correcting<mpdata::Gauge::infinite>);
-TASKRUN_STRIPS_ON_CUDA(mpdata::Correcting<mpdata::Gauge::standard>);
+TASKRUN_STRIPS_ON_CUDA(mpdata::Correcting);
+TASKRUN_STRIPS_ON_CUDA(mpdata::StandardCorrecting);
 TASKRUN_STRIPS_ON_CUDA(mpdata::Limiting);
 
 }  // namespace taskrun

@@ -1,8 +1,8 @@
-// Two kernels along strips, between which only the upwind step and the corrective flux go through
-// memory. A large mesh goes in bands, so that those stay small.
+// Three kernels, between which only the upwind step and the corrective flux go through memory. A
+// large mesh goes in bands, so that those stay small.
 #include "codelets/mpdata/declarations.hpp"
 #include "codelets/mpdata/flow.hpp"
-#include "codelets/mpdata/strip_programs.hpp"
+#include "codelets/mpdata/pairs.hpp"
 
 namespace taskrun::mpdata {
 namespace {
@@ -31,7 +31,7 @@ struct Band {
 }  // namespace
 
 double gpu_step_bytes(const Call& call) {
-  constexpr std::int64_t seats_of_a_node = 4;  // in both kernels' strips
+  constexpr std::int64_t seats_of_a_node = 2;
   return static_cast<double>(Band(call).bytes + call.extents[psi].points * seats_of_a_node *
                                                     std::int64_t{sizeof(mesh::Seat)});
 }
@@ -53,13 +53,9 @@ class GpuStep : public Kernel {
     mesh_->show_to(sweep_);
     if (scheme.makes_flow)
       sweep_.table = tables_.add(mesh::table_for<Real>(flow_table, mesh_->dual(), setup.call));
-    const auto strips_with = [&](int rim) {
-      return mesh::ResidentStrips::on(
-          setup.device, mesh::grid_of(setup.call), rim,
-          {static_cast<int>(band_.own_nodes), sweep_.sizes.levels, sweep_.sizes.copies});
-    };
-    correcting_ = strips_with(2);
-    if (scheme.is_limited) limiting_ = strips_with(1);
+    strips_ = mesh::ResidentStrips::on(
+        setup.device, mesh::grid_of(setup.call),
+        {static_cast<int>(band_.own_nodes), sweep_.sizes.levels, sweep_.sizes.copies});
   }
 
   void run(void* const* data, BlockRange nodes, Stream stream) const override {
@@ -74,20 +70,17 @@ class GpuStep : public Kernel {
     const BlockRange corrected = mesh_->dual().widened(nodes, scheme_.is_limited ? 2 : 1);
     const BlockRange flowing = mesh_->dual().widened(corrected, 3);
     const Views<Real> views = views_from(data, flowing.first);
-    if (scheme_.makes_flow) {
-      mesh::Sweep<Real> sweep = sweep_of(Wired<CaseFlow, given_flow, flow>(), views);
-      sweep.sizes.copies = 1;
-      mesh::sweep_on_cuda<CaseFlow>(sweep, mesh_->piece_of(flowing), stream);
-    }
+    if (scheme_.makes_flow) sweep(Wired<CaseFlow, given_flow, flow>(), views, flowing, stream);
+    sweep(Wired<Upwind, psi, flow, mass, star>(), views, mesh_->dual().widened(corrected, 2),
+          stream);
     if (scheme_.gauge == Gauge::infinite)
-      walk<Correcting<Gauge::infinite>>(*correcting_, views, corrected, stream);
+      walk<Correcting>(views, corrected, stream);
     else
-      walk<Correcting<Gauge::standard>>(*correcting_, views, corrected, stream);
+      walk<StandardCorrecting>(views, corrected, stream);
     if (scheme_.is_limited)
-      walk<Limiting>(*limiting_, views, nodes, stream);
+      walk<Limiting>(views, nodes, stream);
     else
-      mesh::sweep_on_cuda<Update>(sweep_of(Wired<Update, star, flux, mass, next>(), views),
-                                  mesh_->piece_of(nodes), stream);
+      sweep(Wired<Update, star, flux, mass, next>(), views, nodes, stream);
   }
 
   [[nodiscard]] Views<Real> views_from(void* const* data, std::int64_t first_node) const {
@@ -109,21 +102,25 @@ class GpuStep : public Kernel {
   }
 
   template <class Stage>
-  [[nodiscard]] mesh::Sweep<Real> sweep_of(Stage, const Views<Real>& views) const {
-    mesh::Sweep<Real> sweep = sweep_;
+  [[nodiscard]] mesh::Sweep<Real> sweep_of(const Views<Real>& views) const {
+    mesh::Sweep<Real> own = sweep_;
     for (int port = 0; port < Stage::Body::ports; ++port)
-      sweep.ports[port] = views[Stage::array_at(port)];
-    return sweep;
+      own.ports[port] = views[Stage::array_at(port)];
+    if (Stage::array_at(Stage::Body::ports - 1) == flow) own.sizes.copies = 1;
+    return own;
   }
 
-  template <class Program>
-  void walk(const mesh::ResidentStrips& strips, const Views<Real>& views, BlockRange nodes,
-            Stream stream) const {
-    mesh::Walk<Real> walk = strips.walk_over<Real>(nodes);
-    auto* stage = walk.stages;
-    std::apply([&](auto... wired) { ((stage++->sweep = sweep_of(wired, views)), ...); },
-               typename Program::Stages());
-    mesh::walk_on_cuda<Program>(walk, stream);
+  template <class Stage>
+  void sweep(Stage, const Views<Real>& views, BlockRange nodes, Stream stream) const {
+    mesh::sweep_on_cuda<typename Stage::Body>(sweep_of<Stage>(views), mesh_->piece_of(nodes),
+                                              stream);
+  }
+
+  template <class Pair>
+  void walk(const Views<Real>& views, BlockRange nodes, Stream stream) const {
+    mesh::walk_on_cuda<Pair>(strips_->walk_over(nodes, sweep_of<typename Pair::First>(views),
+                                                sweep_of<typename Pair::Second>(views)),
+                             stream);
   }
 
   Scheme scheme_;
@@ -132,7 +129,7 @@ class GpuStep : public Kernel {
   Tables tables_;
   mesh::Sweep<Real> sweep_;
   Memory room_;
-  std::shared_ptr<const mesh::ResidentStrips> correcting_, limiting_;
+  std::shared_ptr<const mesh::ResidentStrips> strips_;
 };
 
 }  // namespace

@@ -157,14 +157,13 @@ void sweep_on_cuda(const Sweep<Real>& sweep, const Piece& piece, Stream stream) 
     launch(folds_kernel<Body, Real>, divide_up(piece.slots.size(), slots), threads_in_a_block,
            stream, sweep, patches_of(piece, slots));
   } else {
-    // As many whole rounds of a block's threads as still leave enough blocks.
-    constexpr std::int64_t most_rounds = 4, enough_blocks = 4096;
-    const std::int64_t levels = sweep.sizes.levels;
-    const std::int64_t rounds = std::clamp<std::int64_t>(
-        piece.slots.size() * levels * sweep.sizes.copies / (threads_in_a_block * enough_blocks), 1,
-        most_rounds);
+    // Some rounds of a block's threads, and three columns of four rings; if enough blocks are left.
+    constexpr std::int64_t enough_cells = 1024, enough_blocks = 800;
     const std::int64_t slots =
-        std::max<std::int64_t>(rounds * threads_in_a_block / levels / 4 * 4, 4);
+        4 * std::clamp<std::int64_t>(
+                piece.slots.size() * sweep.sizes.copies / (4 * enough_blocks),
+                divide_up(threads_in_a_block, 4 * sweep.sizes.levels),
+                std::max<std::int64_t>(enough_cells / (4 * sweep.sizes.levels), 3));
     launch(cells_kernel<Body, Real>, divide_up(piece.slots.size(), slots) * sweep.sizes.copies,
            threads_in_a_block, stream, sweep, patches_of(piece, slots),
            Divisor(sweep.sizes.levels));

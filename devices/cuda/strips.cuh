@@ -1,6 +1,8 @@
 // The kernel that walks down a strip of a mesh.
 #pragma once
 
+#include <set>
+
 #include "devices/cuda/divisor.cuh"
 #include "devices/cuda/launch.cuh"
 #include "devices/cuda/mesh_cell.cuh"
@@ -8,177 +10,143 @@
 
 namespace taskrun::mesh {
 
-template <class Program>
-constexpr int rim_of = std::tuple_size_v<typename Program::Stages> - 1;
-template <class Program>
-constexpr int window_size = threads_in_a_strip* StripShape::window_rows(rim_of<Program>);
+constexpr int window_size = threads_in_a_strip * rows_in_a_window;
 
-template <class Program, class Stage, class Real>
+template <class Pair, class Stage, class Real>
 struct StripPlace : GpuPlace<Real> {
   const Seat& seat;
   Real* windows;  // from this level on
   int position, height;
-  bool is_own;
-  const Real* carried;
 
   [[nodiscard]] __device__ __forceinline__ Real load(int port, int slice, int face,
                                                      int rise) const {
-    const int window = Program::window_of(Stage::array_at(port));
+    const int window = Pair::window_of(Stage::array_at(port));
     if (window < 0) return GpuPlace<Real>::load(port, slice, face, rise);
     const int there = face == up ? position : seat.beside[Seat::index_of(face)];
-    return windows[there * height + rise + (window + slice) * window_size<Program>];
+    return windows[there * height + rise + (window + slice) * window_size];
   }
   __device__ __forceinline__ void store(int port, int slice, Real value) const {
-    const int window = Program::window_of(Stage::array_at(port));
-    if (window >= 0) windows[position * height + (window + slice) * window_size<Program>] = value;
-    if (window < 0 || (Stage::array_at(port) == Program::kept && is_own))
-      GpuPlace<Real>::store(port, slice, value);
+    const int window = Pair::window_of(Stage::array_at(port));
+    if (window < 0) return GpuPlace<Real>::store(port, slice, value);
+    windows[position * height + (window + slice) * window_size] = value;
   }
 };
 
-template <class Program, class Stage, class Real>
-struct StripCell : Cell<Lane<Real, MeshMath>, StripPlace<Program, Stage, Real>> {
-  using Plain = Cell<Lane<Real, MeshMath>, StripPlace<Program, Stage, Real>>;
-  using Plain::Plain;
-
-  [[nodiscard]] __device__ __forceinline__ typename Plain::V outflow(int face, int port) const {
-    if (Stage::array_at(port) == Program::carried) return this->carried[face];
-    return Plain::outflow(face, port);
-  }
-};
-
-// One thread's part.
-template <class Program, class Real>
-class Walker {
- public:
-  __device__ __forceinline__ Walker(const Walk<Real>& walk, Divisor height, Real* windows)
-      : walk_(walk) {
-    const StripShape& shape = walk.shape;
-    const Sizes sizes = walk.stages[0].sweep.sizes;
-    const unsigned storeys = blockIdx.x / sizes.copies;
-    const auto strip = static_cast<int>(storeys / shape.storeys);
-    const auto storey = static_cast<int>(storeys % shape.storeys);
-    auto step = static_cast<int>(threadIdx.x);
-    place_ = height.divide(step);
-    copy_ = static_cast<int>(blockIdx.x % sizes.copies);
-    level_ = storey * (shape.height - 2 * rim) + step;
-    const int below = storey > 0 ? rim - step : 0;
-    const int above = storey + 1 < shape.storeys ? step + rim + 1 - shape.height : 0;
-    level_rim_ =
-        place_ < shape.seats && level_ < sizes.levels ? ::max(::max(below, above), 0) : Seat::empty;
-    const int top = walk.first_rings[strip] - rim;
-    first_row_ = ::max(walk.first_ring - top, 0);
-    end_row_ = ::min(walk.end_ring - top, shape.rows());
-    seats_ = walk.seats + std::int64_t{strip} * shape.rows() * shape.seats +
-             ::min(place_, shape.seats - 1);
-    windows_ = windows + step;
-  }
-
-  __device__ __forceinline__ void run() {
-    constexpr int ahead = 2;
-    Seat upcoming{Seat::empty, {}};
-    for (int lead = first_row_; lead < end_row_; ++lead) {
-      prefetch(upcoming);
-      const int later = lead + ahead + 1;
-      upcoming.node_and_rim =
-          later < end_row_ ? seats_[later * walk_.shape.seats].node_and_rim : Seat::empty;
-      run_from<0>(lead);
-#pragma unroll
-      for (int stage = rim; stage > 0; --stage)
-#pragma unroll
-        for (int face = 0; face < faces; ++face) carried_[stage][face] = carried_[stage - 1][face];
+// Each slice that a pair reads from memory.
+template <class Real>
+struct Inputs {
+  template <class Pair, class Stage>
+  void add(const Sweep<Real>& sweep, std::set<int>& known) {
+    for (int port = 0; port + 1 < Stage::Body::ports; ++port) {
+      if (Pair::window_of(Stage::array_at(port)) >= 0 ||
+          !known.insert(Stage::array_at(port)).second)
+        continue;
+      const PortView<Real>& view = sweep.ports[port];
+      for (int start = 0; start < (view.copy_stride > 0 ? view.copy_stride : view.stride);
+           start += view.slice_stride) {
+        slices[count] = view;
+        slices[count++].data += start;
+      }
     }
+  }
+
+  int count = 0;
+  PortView<Real> slices[most_ports];
+};
+
+// A block's threads would all wait for memory at the same time. So those of a seat share out the
+// fetching of the next row, in steps of less than a sector.
+template <class Real>
+class Prefetcher {
+ public:
+  __device__ __forceinline__ Prefetcher(const Inputs<Real>& inputs, Divisor height, int step,
+                                        int copy, int first_level, int levels) {
+    int level = step * inputs.count;
+    const PortView<Real>& slice = inputs.slices[height.divide(level)];
+    half_ = inputs.count / 2;
+    start_ = slice.data + copy * slice.copy_stride +
+             ::max(::min(first_level + level, levels - 1 - half_), 0);
+    stride_ = slice.stride;
+  }
+
+  __device__ __forceinline__ void fetch(const Sweep<Real>& sweep, int node) const {
+    const Real* const values = start_ + std::int64_t{node} * stride_;
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(values));
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(values + half_));
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(sweep.links + node));
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(&sweep.links[node].run));
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(sweep.shapes + node));
   }
 
  private:
-  static constexpr int rim = rim_of<Program>;
-  template <int index>
-  using StageAt = std::tuple_element_t<index, typename Program::Stages>;
-
-  [[nodiscard]] __device__ __forceinline__ bool is_needed(const Seat& seat, int stage) const {
-    return seat.rim() + level_rim_ <= rim - stage &&
-           seat.node() >= walk_.stages[stage].first_node &&
-           seat.node() < walk_.stages[stage].end_node;
-  }
-
-  // All threads wait for memory at the same time, so the first stage's inputs must be near by then.
-  __device__ __forceinline__ void prefetch(const Seat& seat) const {
-    if (!is_needed(seat, 0)) return;
-    const Sweep<Real>& sweep = walk_.stages[0].sweep;
-    const auto to_l1 = [](const void* address) {
-      asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
-    };
-    to_l1(sweep.links + seat.node());
-    to_l1(&sweep.links[seat.node()].run);
-    to_l1(sweep.shapes + seat.node());
-    Links links{};
-    links.across[up] = seat.node();
-    const GpuPlace<Real> place{{sweep, links, copy_, level_, 0}};
-#pragma unroll
-    for (int port = 0; port + 1 < StageAt<0>::Body::ports; ++port)
-#pragma unroll
-      for (int slice = 0; slice < (StageAt<0>::array_at(port) == Program::carried ? own_faces : 1);
-           ++slice)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(place.address(port, seat.node(), slice, 0)));
-  }
-
-  template <int index>
-  __device__ __forceinline__ void run_from(int row) {
-    if (row >= first_row_) run_stage<index>(row);
-    if constexpr (index < rim) {
-      __syncthreads();
-      run_from<index + 1>(row - 1);
-    }
-  }
-
-  template <int index>
-  __device__ __forceinline__ void run_stage(int row) {
-    using Stage = StageAt<index>;
-    const Seat seat = seats_[row * walk_.shape.seats];
-    if (!is_needed(seat, index)) return;
-    const Sweep<Real>& sweep = walk_.stages[index].sweep;
-    Links links = sweep.links[seat.node()];
-    links.across[up] = seat.node();
-    const StripCell<Program, Stage, Real> cell(StripPlace<Program, Stage, Real>{
-        {{sweep, links, copy_, level_, 0}},
-        seat,
-        windows_,
-        row % StripShape::window_rows(rim) * walk_.shape.seats + place_,
-        walk_.shape.height,
-        seat.rim() + level_rim_ == 0,
-        carried_[index]});
-#pragma unroll
-    for (int port = 0; port < Stage::Body::ports; ++port)
-      if (index == 0 && Stage::array_at(port) == Program::carried)
-#pragma unroll
-        for (int face = 0; face < faces; ++face)
-          carried_[0][face] = cell.Plain::outflow(face, port).value;
-    Stage::Body::at(sweep.constants, cell);
-  }
-
-  const Walk<Real>& walk_;
-  const Seat* seats_;  // this thread's, in the first row
-  Real* windows_;
-  int place_, copy_, level_, level_rim_;
-  int first_row_, end_row_;
-  Real carried_[rim + 1][faces];
+  const Real* start_;
+  int stride_, half_;
 };
 
-template <class Program, class Real>
-__global__ void __launch_bounds__(threads_in_a_strip, 1)
-    strips_kernel(const __grid_constant__ Walk<Real> walk, Divisor height) {
-  extern __shared__ double room[];
-  Walker<Program, Real> walker(walk, height, reinterpret_cast<Real*>(room));
+template <class Pair, class Real>
+__global__ void __launch_bounds__(threads_in_a_strip, 2)
+    strips_kernel(const __grid_constant__ Walk<Real> walk,
+                  const __grid_constant__ Inputs<Real> inputs, Divisor height) {
+  __shared__ Real windows[Pair::window_slices * window_size];
+  const StripShape& shape = walk.shape;
+  const Sizes sizes = walk.first.sweep.sizes;
+  const auto copy = static_cast<int>(blockIdx.x % sizes.copies);
+  const auto storey = static_cast<int>(blockIdx.x / sizes.copies % shape.storeys);
+  const auto strip = static_cast<int>(blockIdx.x / sizes.copies / shape.storeys);
+  auto step = static_cast<int>(threadIdx.x);
+  const int place = height.divide(step);
+  const int level = storey * (shape.height - 2) + step;
+  const bool borders =
+      (storey > 0 && step == 0) || (storey + 1 < shape.storeys && step + 1 == shape.height);
+  const int level_rim = place < shape.seats && level < sizes.levels ? int{borders} : Seat::empty;
+  const Prefetcher<Real> prefetcher(inputs, height, step, copy, level - step, sizes.levels);
+  const Seat* const seats =
+      walk.seats + std::int64_t{strip} * shape.rows() * shape.seats + ::min(place, shape.seats - 1);
+  const int top = walk.first_rings[strip] - 1;
+  const int first_row = ::max(static_cast<int>(walk.rings.first) - top, 0);
+  const int end_row = ::min(static_cast<int>(walk.rings.end) - top, shape.rows());
+
+  const auto has = [](const typename Walk<Real>::Stage& stage, const Seat& seat) {
+    return seat.node() >= static_cast<int>(stage.nodes.first) &&
+           seat.node() < static_cast<int>(stage.nodes.end);
+  };
+  const auto run = [&]<class Stage>(Stage, const typename Walk<Real>::Stage& stage, int row,
+                                    int rim) {
+    const Seat seat = seats[row * shape.seats];
+    if (seat.rim() + level_rim > rim || !has(stage, seat)) return;
+    Links links = stage.sweep.links[seat.node()];
+    links.across[up] = seat.node();
+    using OwnPlace = StripPlace<Pair, Stage, Real>;
+    Stage::Body::at(stage.sweep.constants, Cell<Lane<Real, MeshMath>, OwnPlace>(OwnPlace{
+                                               {{stage.sweep, links, copy, level, 0}},
+                                               seat,
+                                               windows + step,
+                                               (row & (rows_in_a_window - 1)) * shape.seats + place,
+                                               shape.height}));
+  };
+
   await_predecessor();
-  walker.run();
+  Seat upcoming{Seat::empty, {}};
+  for (int row = first_row; row < end_row; ++row) {
+    if (upcoming.rim() != Seat::empty && has(walk.first, upcoming))
+      prefetcher.fetch(walk.first.sweep, upcoming.node());
+    upcoming.node_and_rim =
+        row + 2 < end_row ? seats[(row + 2) * shape.seats].node_and_rim : Seat::empty;
+    run(typename Pair::First(), walk.first, row, 1);
+    __syncthreads();
+    if (row > first_row) run(typename Pair::Second(), walk.second, row - 1, 0);
+  }
 }
 
-template <class Program, class Real>
+template <class Pair, class Real>
 void walk_on_cuda(const Walk<Real>& walk, Stream stream) {
-  launch(strips_kernel<Program, Real>,
-         std::int64_t{walk.strips} * walk.shape.storeys * walk.stages[0].sweep.sizes.copies,
-         {threads_in_a_strip, Program::window_slices * window_size<Program> * int{sizeof(Real)}},
-         stream, walk, Divisor(walk.shape.height));
+  Inputs<Real> inputs;
+  std::set<int> known;
+  inputs.template add<Pair, typename Pair::First>(walk.first.sweep, known);
+  inputs.template add<Pair, typename Pair::Second>(walk.second.sweep, known);
+  launch(strips_kernel<Pair, Real>,
+         walk.strips * walk.shape.storeys * walk.first.sweep.sizes.copies, threads_in_a_strip,
+         stream, walk, inputs, Divisor(walk.shape.height));
 }
 
 }  // namespace taskrun::mesh

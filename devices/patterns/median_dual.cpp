@@ -74,7 +74,7 @@ int MedianDual::ring_of(std::int64_t node) const {
 
 BlockRange MedianDual::widened(BlockRange nodes, int rings) const {
   const BlockRange own = rings_of(nodes);
-  return rings == 0 ? nodes : nodes_of({own.first - rings, own.end + rings});
+  return nodes_of({own.first - rings, own.end + rings});
 }
 
 Point MedianDual::point(int node) const {

@@ -41,7 +41,7 @@ class MedianDual {
   [[nodiscard]] BlockRange rings_of(BlockRange nodes) const {
     return {ring_of(nodes.first), ring_of(nodes.end - 1) + 1};
   }
-  // Unless that is by 0, these are whole rings.
+  // To whole rings, and so many more on either side.
   [[nodiscard]] BlockRange widened(BlockRange nodes, int rings) const;
   [[nodiscard]] Point point(int node) const;
   [[nodiscard]] Site site(int node) const;

@@ -1,22 +1,19 @@
-// Bodies of the mesh pattern that a GPU runs as one kernel, along strips.
+// Two bodies of the mesh pattern that a GPU runs as one kernel, along strips.
 //
-//   struct Program {
-//     using Stages = std::tuple<Wired<Body, arrays...>, ...>;  // two or three
-//     static constexpr int carried;  // an array on faces, which stays in registers
-//     static constexpr int kept;     // one with a window that goes to memory too; or -1
+//   struct Pair {
+//     using First = Wired<Body, arrays...>;
+//     using Second = Wired<Body, arrays...>;
 //     static constexpr int window_slices;
-//     static constexpr int window_of(int array);  // its first slice; or -1
+//     static constexpr int window_of(int array);  // its first slice; or -1, if it is in memory
 //   };
 #pragma once
-
-#include <tuple>
 
 #include "devices/device.hpp"
 #include "devices/patterns/strips.hpp"
 
 namespace taskrun::mesh {
 
-// A body, and the program's array at each of its ports.
+// A body, and a number for the array at each of its ports.
 template <class TheBody, int... arrays>
 struct Wired {
   using Body = TheBody;
@@ -31,29 +28,41 @@ template <class Real>
 struct Walk {
   struct Stage {
     Sweep<Real> sweep;
-    int first_node, end_node;
-  } stages[Seat::empty];
-  int first_ring, end_ring;  // of the first stage, also beyond the poles
+    BlockRange nodes;
+  };
+
+  Stage first, second;
+  BlockRange rings;  // of the first stage, also beyond the poles
   StripShape shape;
-  int strips;
+  std::int64_t strips;
   const Seat* seats;
   const int* first_rings;
 };
 
-template <class Program, class Real>
+template <class Pair, class Real>
 void walk_on_cuda(const Walk<Real>& walk, Stream stream);
 
 // All kernels on a device share those of one shape.
 class ResidentStrips {
  public:
-  static std::shared_ptr<const ResidentStrips> on(Device& device, Grid grid, int rim, Sizes sizes);
+  static std::shared_ptr<const ResidentStrips> on(Device& device, Grid grid, Sizes sizes);
   ResidentStrips(Device& device, Grid grid, const StripShape& shape);
 
-  // Without the sweeps. The last stage has these nodes, and each before it a ring more.
+  // The second sweep has these nodes, and the first a ring more.
   template <class Real>
-  [[nodiscard]] Walk<Real> walk_over(BlockRange nodes) const;
+  [[nodiscard]] Walk<Real> walk_over(BlockRange nodes, const Sweep<Real>& first,
+                                     const Sweep<Real>& second) const {
+    const BlockRange rings = dual_->rings_of(nodes);
+    const std::int64_t skipped = strips_before(rings.first - shape_.rings + 1);
+    return {{first, dual_->widened(nodes, 1)},  {second, nodes},
+            {rings.first - 1, rings.end + 1},   shape_,
+            strips_before(rings.end) - skipped, seats_ + skipped * shape_.rows() * shape_.seats,
+            resident_first_rings_ + skipped};
+  }
 
  private:
+  [[nodiscard]] std::int64_t strips_before(std::int64_t ring) const;
+
   std::shared_ptr<const MedianDual> dual_;
   StripShape shape_;
   Tables tables_;

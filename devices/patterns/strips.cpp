@@ -41,18 +41,17 @@ class Seating {
            index * parts < nodes.size() * (part + 1); ++index)
         invite(static_cast<int>(nodes.first + index), 0);
     }
-    for (size_t index = 0; index < guests_.size(); ++index)
-      if (const Guest guest = guests_[index]; guest.rim < shape_.rim)
-        for (const int other : dual_.links()[guest.node].across) invite(other, guest.rim + 1);
+    for (size_t index = guests_.size(); index-- > 0;)
+      for (const int other : dual_.links()[guests_[index].node].across) invite(other, 1);
   }
 
   bool take_seats(int first_ring, Seat* seats) {
     auto guest = guests_.begin();
     for (int row = 0; row < shape_.rows(); ++row) {
-      const std::int64_t end = dual_.nodes_of({0, first_ring - shape_.rim + row + 1}).end;
+      const std::int64_t end = dual_.nodes_of({0, first_ring + row}).end;
       for (int place = 0; guest != guests_.end() && guest->node < end; ++guest, ++place) {
         if (place == shape_.seats) return false;
-        positions_[guest->node] = row % StripShape::window_rows(shape_.rim) * shape_.seats + place;
+        positions_[guest->node] = row % rows_in_a_window * shape_.seats + place;
         guest->seat = seats + row * shape_.seats + place;
       }
     }
@@ -74,23 +73,22 @@ class Seating {
 
 }  // namespace
 
-StripShape StripShape::of(const MedianDual& dual, int rim, Sizes sizes) {
-  const int least_seats = 4 * rim + 4;  // a strip at a pole reaches across it
+StripShape StripShape::of(const MedianDual& dual, Sizes sizes) {
+  constexpr int least_seats = 8;  // a strip at a pole reaches across it
   StripShape best{};
   double pace = 0;  // the columns that a block finishes in a step
   for (int storeys = 1; storeys <= sizes.levels; ++storeys) {
-    const auto height =
-        static_cast<int>(divide_up(sizes.levels + 2 * rim * (storeys - 1), storeys));
+    const auto height = static_cast<int>(divide_up(sizes.levels + 2 * (storeys - 1), storeys));
     const int seats = threads_in_a_strip / height;
-    if (const double own = (seats - 2.0 * rim) / storeys; seats >= least_seats && own > pace) {
+    if (const double own = (seats - 2.0) / storeys; seats >= least_seats && own > pace) {
       pace = own;
-      best = {rim, seats, height, storeys, 0};
+      best = {seats, height, storeys, 0};
     }
   }
   // Long strips have less rim, but their rings differ in length, and they are few.
-  constexpr double enough_blocks = 800, least_rings = 4;
+  constexpr double enough_blocks = 1600, least_rings = 4;
   best.rings = static_cast<int>(
-      std::max(least_rings, std::min(1.6 * std::sqrt(dual.rings()),
+      std::max(least_rings, std::min(1.3 * std::sqrt(dual.rings()),
                                      1.0 * sizes.nodes * sizes.copies / (pace * enough_blocks))));
   return best;
 }
@@ -100,8 +98,8 @@ Strips::Strips(const MedianDual& dual, const StripShape& shape) {
   const std::int64_t size = std::int64_t{shape.rows()} * shape.seats;
   for (int first = 0; first < dual.rings(); first += shape.rings) {
     const int widest = std::clamp(dual.rings() / 2, first, first + shape.rings - 1);
-    auto parts = static_cast<int>(
-        divide_up(dual.nodes_of({widest, widest + 1}).size(), shape.seats - 2 * shape.rim));
+    auto parts =
+        static_cast<int>(divide_up(dual.nodes_of({widest, widest + 1}).size(), shape.seats - 2));
     const auto before = std::ssize(first_rings);
     for (int part = 0; part < parts;) {
       seats.resize((before + parts) * size);

@@ -34,6 +34,7 @@ void print_contest(const Bench& bench, const std::string& name, const Report& ou
   fmt::print("    the peer's energy: {}; {}\n    ratio of GPU energy {:.2f}, target {}: {}\n",
              energy_text(peer), moved_text(peer), ratio, in_energy,
              ratio > in_energy ? "met" : "MISSED");
+  std::fflush(stdout);
 }
 
 void compare_with_dmda(const Bench& bench, const Runner& runner, const JobOptions& options,
