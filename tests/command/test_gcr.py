@@ -174,8 +174,9 @@ def test_both_analytic_solutions(run, n, linear, full):
 
 
 @pytest.mark.parametrize("levels", [2, 3, 4, 5])
-def test_few_levels_do_not_stall_the_multigrid(taskrun, levels):
-    found = taskrun.outputs("gcr", "--devices=cpu", grid="O48", levels=levels)
+@pytest.mark.parametrize("grid", ["O16", "O48"])
+def test_few_levels_do_not_stall_the_multigrid(taskrun, grid, levels):
+    found = taskrun.outputs("gcr", "--devices=cpu", grid=grid, levels=levels)
     assert found["iterations"] < 40
 
 
