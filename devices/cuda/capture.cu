@@ -7,13 +7,6 @@ namespace {
 using OwnedGraph = Owned<cudaGraph_t, cudaGraphDestroy>;
 using Instance = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
 
-thread_local bool in_loop = false;
-
-struct InLoop {
-  InLoop() { in_loop = true; }
-  ~InLoop() { in_loop = false; }
-};
-
 // The capture has begun. This ends it, whatever happens.
 cudaGraph_t capture(std::span<const BoundTask> tasks, cudaStream_t stream,
                     const std::function<void()>& launch_last = {}) {
@@ -94,7 +87,6 @@ class GraphLoop : public Iterator {
     check_cuda(cudaStreamBeginCaptureToGraph(stream, loop.conditional.phGraph_out[0], nullptr,
                                              nullptr, 0, cudaStreamCaptureModeThreadLocal),
                "to start a capture");
-    const InLoop scope;
     capture(tasks, stream, [&] {
       end_test_kernel<<<1, 1, 0, stream>>>(loop.conditional.handle, test,
                                            reinterpret_cast<LoopState*>(state_.get()));
@@ -121,8 +113,6 @@ class GraphLoop : public Iterator {
 #endif
 
 }  // namespace
-
-bool is_capturing_a_loop() { return in_loop; }
 
 std::unique_ptr<Replay> capture_replay(std::span<const BoundTask> tasks, cudaStream_t stream) {
   return std::make_unique<GraphReplay>(tasks, stream);

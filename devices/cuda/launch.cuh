@@ -16,9 +16,6 @@ __device__ __forceinline__ void await_predecessor() {
 #endif
 }
 
-// On this thread. CUDA does not promise that kernels may overlap in the body of a conditional node.
-bool is_capturing_a_loop();
-
 // Of the current GPU.
 inline int gpu_attribute(cudaDeviceAttr which) {
   int device = 0;
@@ -61,10 +58,8 @@ void launch(void (*kernel)(Parameters...), std::int64_t blocks, BlockShape shape
   config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = static_cast<cudaStream_t>(stream);
   config.attrs = &early;
-  config.numAttrs = start == Start::early && !is_capturing_a_loop() && compiled.ptxVersion >= 90 &&
-                            CUDART_VERSION >= 12030
-                        ? 1
-                        : 0;
+  config.numAttrs =
+      start == Start::early && compiled.ptxVersion >= 90 && CUDART_VERSION >= 12030 ? 1 : 0;
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "to launch a kernel");
 }
 
