@@ -150,15 +150,16 @@ class Stager {
     if (!problem_.is_divided(stage.dimension) || placement_.streams[stage.segments.back().device])
       return;
     const Tiling& tiling = placement_.tiling(stage.dimension);
-    std::ranges::stable_partition(stage.segments, [&](const Segment& segment) {
-      const BlockRange tile = segment.blocks(tiling);
-      return std::ranges::all_of(stage.uses, [&](const Use& use) {
-        const std::int64_t edge = divide_up(use.halo, tiling.block_width);
-        const BlockRange seen{tile.first - edge, tile.end + edge};
-        return seen.shared_with(tiling.own()) ==
-               (use.wraps ? seen : seen.within(tiling.all())).size();
-      });
-    });
+    std::stable_partition(stage.segments.begin(), stage.segments.end(),
+                          [&](const Segment& segment) {
+                            const BlockRange tile = segment.blocks(tiling);
+                            return std::ranges::all_of(stage.uses, [&](const Use& use) {
+                              const std::int64_t edge = divide_up(use.halo, tiling.block_width);
+                              const BlockRange seen{tile.first - edge, tile.end + edge};
+                              return seen.shared_with(tiling.own()) ==
+                                     (use.wraps ? seen : seen.within(tiling.all())).size();
+                            });
+                          });
   }
 
   int finish(Open open) {

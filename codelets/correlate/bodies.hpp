@@ -81,6 +81,9 @@ struct Crop {
 // A CPU takes whole SIMD numbers of pixels, in the place of the rows pattern's single ones.
 template <Isa isa, class Real>
 void sum_rows_on_cpu(const DirectSums<Real>& body, std::int64_t field, BlockRange image_rows);
+// A GPU takes tiles through its shared memory.
+template <class Real>
+void sum_tiles_on_cuda(const DirectSums<Real>& body, BlockRange fields, Stream stream);
 
 }  // namespace taskrun::correlate
 

@@ -9,13 +9,9 @@
 namespace taskrun {
 namespace correlate {
 
-// Each of its rows is a piece of a row of the image, so that one image fills a GPU.
 template <class Real>
 struct DirectSums {
-  static constexpr int piece = 256;
-
   Window window;
-  int pieces;  // in a row of the image
   int rows;
   const Real* image;
   Real* result;
@@ -23,18 +19,11 @@ struct DirectSums {
 
   static constexpr DirectSums of(Window window, const Real* image, Real* result,
                                  const Real* pattern) {
-    const int pieces = (window.nx + piece - 1) / piece;
-    return {window, pieces, pieces * window.ny, image, result, pattern};
+    return {window, window.ny, image, result, pattern};
   }
 
-  TASKRUN_INLINE int length(int row) const {
-    const int rest = window.nx - row % pieces * piece;
-    return rest < piece ? rest : +piece;
-  }
-
-  TASKRUN_INLINE void operator()(std::int64_t field, int row, int index) const {
-    sum<1>(field, row / pieces, row % pieces * piece + index);
-  }
+  TASKRUN_INLINE int length(int) const { return window.nx; }
+  TASKRUN_INLINE void operator()(std::int64_t field, int y, int x) const { sum<1>(field, y, x); }
 
   // Of so many neighbouring pixels, as far as the row goes. The order of the terms is always the
   // same.

@@ -4,6 +4,5 @@
 namespace taskrun {
 
 TASKRUN_CORRELATE_BODIES(TASKRUN_ROWS_ON_CUDA);
-TASKRUN_ROWS_ON_CUDA(correlate::DirectSums);
 
 }  // namespace taskrun

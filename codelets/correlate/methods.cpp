@@ -34,8 +34,8 @@ struct Method {
     const auto pixels = static_cast<double>(plane());
     return 2.5 * pixels * std::log2(pixels) * static_cast<double>(2 * fields + 1);
   }
-  [[nodiscard]] bool transforms() const {
-    constexpr double slowdown = 3;  // of a transform's flops, as measured on Zen 3
+  [[nodiscard]] bool transforms(DeviceKind kind) const {
+    const double slowdown = kind == DeviceKind::cuda ? 12 : 3;  // of a transform's flops
     return std::max(columns, rows) <= Grid::longest_row && plane() < 1 << 29 &&
            slowdown * transforming_flops() < summing_flops();
   }
@@ -65,7 +65,7 @@ class SummingKernel : public Kernel {
     const auto body =
         DirectSums<Real>::of(window_, port(image_port), port(result_port), port(pattern_port));
 #ifdef TASKRUN_CUDA
-    if (device_.info().kind == DeviceKind::cuda) return run_rows_on_cuda(body, fields, {}, stream);
+    if (device_.info().kind == DeviceKind::cuda) return sum_tiles_on_cuda(body, fields, stream);
 #endif
     constexpr std::int64_t rows = 32;  // in a piece
     device_.share_out(fields.size(), divide_up(window_.ny, rows), [&](Device::Piece piece) {
@@ -143,19 +143,21 @@ Window window_of(const Call& call) {
 
 double flops_of(const Call& call) {
   const Method method(call);
-  return method.transforms() ? method.transforming_flops() : method.summing_flops();
+  return method.transforms(DeviceKind::cpu) ? method.transforming_flops() : method.summing_flops();
 }
 
 double working_bytes(const Call& call) {
   const Method method(call);
-  return method.transforms() ? static_cast<double>(method.working_reals() *
-                                                   element_bytes(ElementType::real, call.precision))
-                             : 0;
+  return method.transforms(DeviceKind::cuda)
+             ? static_cast<double>(method.working_reals() *
+                                   element_bytes(ElementType::real, call.precision))
+             : 0;
 }
 
 std::unique_ptr<Kernel> prepare_correlation(const KernelSetup& setup) {
-  return Method(setup.call).transforms() ? prepare<TransformingKernel>(setup)
-                                         : prepare<SummingKernel>(setup);
+  return Method(setup.call).transforms(setup.device.info().kind)
+             ? prepare<TransformingKernel>(setup)
+             : prepare<SummingKernel>(setup);
 }
 
 }  // namespace taskrun::correlate

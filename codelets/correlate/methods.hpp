@@ -11,7 +11,7 @@ enum PortIndex { image_port, result_port, pattern_port };
 
 Window window_of(const Call& call);
 double flops_of(const Call& call);
-// Of the working memory that the kernel keeps.
+// Of the working memory that the kernel keeps on a GPU.
 double working_bytes(const Call& call);
 
 std::unique_ptr<Kernel> prepare_correlation(const KernelSetup& setup);

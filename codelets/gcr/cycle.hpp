@@ -70,7 +70,7 @@ struct Cycle {
     };
     const std::int64_t end = starts[o.matrix + row + 1];
     std::int64_t at = starts[o.matrix + row] + offset;
-    for (; at + stride < end; at += 2 * stride) {
+    for (; at + stride < end; at += std::int64_t{2} * stride) {
       even += term(at);
       odd += term(at + stride);
     }

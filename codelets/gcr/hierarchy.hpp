@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <tuple>
 #include <vector>
 
 #include "codelets/gcr/cycle.hpp"
@@ -35,7 +36,9 @@ struct Hierarchy {
     Stage stage;
     int depth = 0, step = 0;
 
-    auto operator<=>(const Key&) const = default;
+    bool operator<(const Key& other) const {
+      return std::tie(stage, depth, step) < std::tie(other.stage, other.depth, other.step);
+    }
   };
   struct Program {
     std::vector<Operation> operations;

@@ -92,10 +92,10 @@ std::vector<double> wishes_of(const Problem& given, const Catalog& catalog,
 
 Division::Division(const Problem& problem, const Catalog& catalog, const PlanningOptions& options,
                    std::vector<int> node_of_rank, std::span<const std::vector<double>> wishes) {
-  std::optional<Problem> fused = options.fuse && !any_wishes(wishes, keeps_stages)
-                                     ? fused_form(problem, catalog)
-                                     : std::nullopt;
-  problem_ = fused ? std::move(*fused) : problem;
+  const std::optional<Problem> fused = options.fuse && !any_wishes(wishes, keeps_stages)
+                                           ? fused_form(problem, catalog)
+                                           : std::nullopt;
+  problem_ = fused ? *fused : problem;
   problem_.node_of_rank = std::move(node_of_rank);
   leaders_ = divisible_dimensions(problem_);
   if (problem_.is_hosted) follow_host();

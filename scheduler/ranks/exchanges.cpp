@@ -122,7 +122,7 @@ class Exchanger {
     }
   }
 
-  std::vector<Step> rewritten(std::vector<Step> given) {
+  std::vector<Step> rewritten(const std::vector<Step>& given) {
     std::vector<Step> steps;
     for (const Step step : given) {
       step.is_loop() ? enter_loop(step, steps) : enter_task(step.index, steps);
@@ -237,9 +237,9 @@ std::vector<int> divisible_dimensions(const Problem& problem) {
     if (const int dimension = dimension_of(problem, buffer);
         dimension >= 0 && is_tiled[buffer] && !is_whole[buffer])
       gains[aligned.leader(dimension)] = true;
-  std::vector<int> leaders;
-  for (int dimension = 0; dimension < std::ssize(problem.dimensions); ++dimension)
-    leaders.push_back(gains[aligned.leader(dimension)] ? aligned.leader(dimension) : -1);
+  std::vector<int> leaders(problem.dimensions.size());
+  for (int dimension = 0; dimension < std::ssize(leaders); ++dimension)
+    leaders[dimension] = gains[aligned.leader(dimension)] ? aligned.leader(dimension) : -1;
   return leaders;
 }
 

@@ -19,6 +19,7 @@ def made_up(shape, pattern_shape):
         ((1, 3, 90), (1, 71), "double"),
         ((1, 2, 203), (1, 99), "double"),
         ((1, 4, 64), (3, 1), "double"),
+        ((2, 70, 67), (27, 9), "double"),
         ((3, 45, 64), (45, 38), "double"),  # the last two take Fourier transforms
         ((9, 50, 41), (34, 41), "single"),
     ],
