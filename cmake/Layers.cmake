@@ -5,6 +5,14 @@ function(taskrun_warnings target)
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra;$<$<BOOL:${TASKRUN_WERROR}>:-Werror=all-warnings>>")
 endfunction()
 
+# Parsing these takes a third of a file's time.
+function(taskrun_precompile target)
+  foreach(header algorithm chrono cmath filesystem functional map memory mutex numeric optional set
+      span string thread vector fmt/format.h ${ARGN})
+    target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
+  endforeach()
+endfunction()
+
 # Makes the current folder the library taskrun_NAME. Its headers are reached as NAME/header.hpp
 # through a link that only its users have on their path, so a wrong include fails to build.
 function(taskrun_layer name)
@@ -15,6 +23,7 @@ function(taskrun_layer name)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${name} SYMBOLIC)
   target_include_directories(taskrun_${name} PUBLIC ${view})
   taskrun_warnings(taskrun_${name})
+  taskrun_precompile(taskrun_${name})
 endfunction()
 
 # Makes NAME.proto of the current folder the library taskrun_NAME_schema, and installs the file.

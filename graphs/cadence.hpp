@@ -21,6 +21,13 @@ struct Stretch {
   std::int64_t count;
   std::int64_t first;
   std::vector<Stretch> inner{};
+
+  // The iterations in each of its `count`.
+  [[nodiscard]] std::int64_t span() const {
+    std::int64_t iterations = inner.empty() ? 1 : 0;
+    for (const Stretch& one : inner) iterations += one.count * one.span();
+    return iterations;
+  }
 };
 
 // `singled_out` rises. Nothing if that would take a great many stretches.

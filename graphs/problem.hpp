@@ -47,6 +47,7 @@ struct Loop {
   Place place{};
   std::int64_t limit = 0;  // with `until`, where it is not the count
   Complaint complaint{};
+  std::int64_t span = 1;  // iterations of the graph's loop in one of its own; more for a cadence
 
   [[nodiscard]] std::int64_t most_iterations() const { return std::max(count, limit); }
   // That the host reads, to end the loop or to say why it does not end.

@@ -212,6 +212,7 @@ class Sizer {
   void add_stretch(const Graph::Loop& from, const Stretch& stretch, std::vector<Step>& steps) {
     Loop loop{.count = stretch.count, .place = from.place};
     for (const Stretch& inner : stretch.inner) add_stretch(from, inner, loop.steps);
+    loop.span = stretch.span();
     if (stretch.inner.empty()) {
       loop.until = from.until;
       loop.rotations = from.rotations;

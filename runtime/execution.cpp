@@ -167,7 +167,7 @@ void Execution::begin(const Launch& launch) {
   is_queued_ = is_direct_ && timer_;
   if (is_queued_ && launch_.stream == nullptr)
     launch_.stream = engine().device(lone_device_).own_stream();
-  if (!resumes_at_) {
+  if (resumes_at_.empty()) {
     records_.clear();
     tasks_done_ = 0;
     if (problem().ranks() > 1 && !problem().is_hosted)
@@ -178,7 +178,7 @@ void Execution::begin(const Launch& launch) {
   try {
     if (is_queued_) timer_->start(launch_.stream);
     submit(plan().steps);
-    if (paused_at_) return;
+    if (!paused_at_.empty()) return;
     if (!is_direct_) itinerary_.collect_outputs(naming_, sink_);
     wait_until_pending(0);
     if (is_queued_) timer_->stop(launch_.stream);
@@ -242,8 +242,8 @@ Report Execution::report() const {
 void Execution::submit(const std::vector<PlanStep>& steps) {
   for (const PlanStep& step : steps) {
     // Later steps would claim the buffers that a loop's message shows.
-    if (engine().has_failed() || paused_at_) return;
-    if (resumes_at_ && step.loop != resumes_at_->loop) continue;
+    if (engine().has_failed() || !paused_at_.empty()) return;
+    if (!resumes_at_.empty() && step.loop != resumes_at_.back().loop) continue;
     if (step.stage < 0) {
       submit_loop(step);
       continue;
@@ -256,13 +256,17 @@ void Execution::submit(const std::vector<PlanStep>& steps) {
 
 void Execution::submit_loop(const PlanStep& step) {
   const Loop& loop = problem().loops[step.loop];
-  const std::int64_t done =
-      std::exchange(resumes_at_, std::nullopt).value_or(Position{}).iterations;
-  for (std::int64_t iteration = done + 1;; ++iteration) {
+  std::int64_t done = 0;
+  if (!resumes_at_.empty()) {
+    done = resumes_at_.back().iterations;
+    resumes_at_.pop_back();
+  }
+  for (bool ends = done == loop.count; !ends && !engine().has_failed() && paused_at_.empty();) {
     submit(step.body);
-    const bool ends = ends_after(loop, iteration);
+    if (!paused_at_.empty()) return paused_at_.push_back({step.loop, done});
+    ends = ends_after(loop, ++done);
     workspace_.rotations.rotate(naming_, loop);
-    if (ends || engine().has_failed() || stops_at_pause(step, iteration)) return;
+    if (stops_at_pause(step)) paused_at_.push_back({step.loop, done});
   }
 }
 
@@ -279,16 +283,12 @@ bool Execution::ends_after(const Loop& loop, std::int64_t iteration) {
   return has_converged(loop, iteration, value);
 }
 
-bool Execution::stops_at_pause(const PlanStep& step, std::int64_t iteration) {
+bool Execution::stops_at_pause(const PlanStep& step) {
   if (!launch_.wants_new_plan || step.body.empty() || step.body.back().stage < 0 ||
       duty_of(problem(), plan().stages[step.body.back().stage]) != Duty::pause)
     return false;
   wait_until_pending(0);
-  if (!engine().has_failed() &&
-      launch_.wants_new_plan(
-          {recorder_.busy_seconds(), problem().loops[step.loop].count - iteration}))
-    paused_at_ = {step.loop, iteration};
-  return paused_at_.has_value();
+  return !engine().has_failed() && launch_.wants_new_plan(recorder_.busy_seconds());
 }
 
 void Execution::submit_errand(const Errand& errand) {

@@ -57,18 +57,14 @@ class Execution {
   // The device on which the next run would go past StarPU, or -1.
   [[nodiscard]] int direct_device() const;
 
-  // Nothing is under way at one.
-  struct Pause {
-    double busy_seconds;      // so far
-    std::int64_t later_ones;  // in this loop
-  };
-
   struct Launch {
     Progress progress{};
     Scribe scribe{};
     Stream stream = nullptr;  // for a direct run on a GPU; null: one of its own
     bool is_awaited = true;   // else `finish` may come too late for the meters
-    std::function<bool(const Pause&)> wants_new_plan{};  // then `begin` returns at that pause
+    // Asked at each pause, when nothing is under way, with the busy seconds so far. If so, `begin`
+    // returns there.
+    std::function<bool(double)> wants_new_plan{};
   };
 
   // The three parts of `run`. Only a direct run on a GPU is still under way after `begin`.
@@ -96,7 +92,7 @@ class Execution {
   void submit_record(const Errand& errand);
   void submit_exchange(const Errand& errand);
   [[nodiscard]] bool ends_after(const Loop& loop, std::int64_t iteration);
-  [[nodiscard]] bool stops_at_pause(const PlanStep& step, std::int64_t iteration);
+  [[nodiscard]] bool stops_at_pause(const PlanStep& step);
   void end_others_if_failed();
   // `work` gives the number of tasks that it ran.
   void submit_piece(const Errand& errand, const Engine::Claims& claims,
@@ -130,7 +126,7 @@ class Execution {
     int loop;
     std::int64_t iterations;  // that are done
   };
-  std::optional<Position> paused_at_, resumes_at_;
+  std::vector<Position> paused_at_, resumes_at_;  // from the innermost loop outward
   bool is_direct_ = false;
   bool is_queued_ = false;
   std::vector<Transfer> transfers_;

@@ -10,6 +10,7 @@ file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(taskrun-tests ${sources} support/support.cpp)
 target_include_directories(taskrun-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(taskrun-tests PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1;-ffp-contract=off>")
+taskrun_precompile(taskrun-tests gmock/gmock.h)
 target_link_libraries(taskrun-tests PRIVATE auditor_objects GTest::gmock_main hdf5::hdf5 hdf5::hdf5_hl)
 set_source_files_properties(devices/median_dual_test.cpp PROPERTIES
   COMPILE_DEFINITIONS TASKRUN_SOURCE="${PROJECT_SOURCE_DIR}")

@@ -9,7 +9,7 @@ if(TASKFLOW_INCLUDE_DIR)
   target_include_directories(taskrun_tools SYSTEM PRIVATE ${TASKFLOW_INCLUDE_DIR})
   set_source_files_properties(bench/peers.cpp PROPERTIES COMPILE_DEFINITIONS TASKRUN_TASKFLOW)
 endif()
-set_source_files_properties(bench/peers.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(bench/peers.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(taskrun main.cpp)
 target_link_libraries(taskrun PRIVATE taskrun_internals)

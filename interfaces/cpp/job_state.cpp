@@ -259,6 +259,13 @@ std::int64_t Job::State::own(const std::string& dimension, std::int64_t points) 
     if (found == graph_.dimensions.end())
       throw InputError("there is no dimension '{}'{}", dimension,
                        suggestion(dimension, names_of(graph_.dimensions)));
+    std::set<std::string> last_ones;
+    for (const Buffer& buffer : graph_.buffers)
+      if ((buffer.is_input || buffer.is_output) && buffer.split_dimension() >= 0)
+        last_ones.insert(graph_.dimensions[buffer.split_dimension()].name);
+    if (!last_ones.contains(dimension))
+      throw InputError("'{}' cannot be divided; a rank can own points of '{}'", dimension,
+                       fmt::join(last_ones, "', '"));
     if (points < 1)
       throw InputError("'{}': a rank must own at least 1 point, not {}", dimension, points);
     for (const std::vector<double>& one : ranks_->share(std::vector{static_cast<double>(points)}))
@@ -300,8 +307,9 @@ void Job::State::require_arrays(const Problem& problem) const {
 }
 
 HostedRun& Job::State::planned() {
-  if (is_planned()) return *run_;
+  if (!ranks_ && is_planned()) return *run_;
   wait();
+  if (!holds_on_any_rank(!is_planned())) return *run_;
   try {
     together([this] {
       bool stands = !holds_on_any_rank(!run_ || has_new_options_ || !has_arrays_like_the_plans());

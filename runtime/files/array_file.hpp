@@ -54,6 +54,8 @@ class ArrayFile {
   [[nodiscard]] virtual std::string why_absent(const std::string& /*dataset*/) const { return {}; }
 };
 
+// On this thread. It would print its own stack at each fault.
+void silence_hdf5();
 std::unique_ptr<ArrayFile> open_hdf5(const std::string& path, const std::string& group);
 std::unique_ptr<ArrayFile> open_classic_netcdf(const std::string& path);
 

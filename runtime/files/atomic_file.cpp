@@ -63,16 +63,13 @@ AtomicFile::AtomicFile(std::string name, double bytes) : name_(std::move(name)) 
   if (is_stream_) return;
 
   target_ = behind_links(name_);
+  temporary_ = target_.parent_path() / fmt::format(".taskrun-{:08x}.tmp", std::random_device()());
   const Temporary trial(temporary());
   if (trial.descriptor < 0) throw InputError("{}: cannot be written: {}", name_, system_reason());
   const auto room = static_cast<double>(fs::space(trial.path, error).available);
   if (bytes > room)
     throw InputError("{}: needs {}, but its disk has {} free", name_, bytes_text(bytes),
                      bytes_text(room));
-}
-
-fs::path AtomicFile::temporary() const {
-  return target_.parent_path() / fmt::format(".taskrun-{:08x}.tmp", std::random_device()());
 }
 
 void AtomicFile::replace(const std::function<void(const fs::path&)>& write) const {
@@ -103,6 +100,12 @@ void refuse_overwriting(const std::string& written, const std::vector<std::strin
   for (const std::string& other : others)
     if (!written.empty() && !other.empty() && behind_links(written) == behind_links(other))
       throw InputError("{}: this command also uses that file, so it cannot write it", written);
+}
+
+void AtomicFile::watch_over(std::string temporary) {
+  static std::string watched;
+  watched = std::move(temporary);
+  if (!watched.empty()) being_written = watched.c_str();
 }
 
 void AtomicFile::abandon() {

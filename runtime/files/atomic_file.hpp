@@ -24,12 +24,14 @@ class AtomicFile {
 
   // For a signal handler: removes the temporary file, if one is being written.
   static void abandon();
+  // The same for a file that another rank writes, which may be killed. Empty: none.
+  static void watch_over(std::string temporary);
+  [[nodiscard]] const std::filesystem::path& temporary() const { return temporary_; }
 
  private:
-  [[nodiscard]] std::filesystem::path temporary() const;
-
   std::string name_;
   std::filesystem::path target_;  // behind any links
+  std::filesystem::path temporary_;
   bool is_stream_ = false;
 };
 

@@ -137,7 +137,7 @@ class Hdf5Dataset : public Dataset {
 
 hid_t open_file(const std::string& path) {
   constexpr size_t chunk_cache_bytes = 64 << 20;  // so that slabs do not inflate a chunk again
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  silence_hdf5();
   const Id access = H5Pcreate(H5P_FILE_ACCESS);
   H5Pset_cache(access, 0, 4099, chunk_cache_bytes, 1);
   const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
@@ -176,6 +176,8 @@ class Hdf5File : public ArrayFile {
 };
 
 }  // namespace
+
+void silence_hdf5() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
 
 std::unique_ptr<ArrayFile> open_hdf5(const std::string& path, const std::string& group) {
   return std::make_unique<Hdf5File>(path, group);

@@ -8,6 +8,7 @@
 
 #include "graphs/extension.hpp"
 #include "runtime/convergence.hpp"
+#include "runtime/files/array_file.hpp"
 #include "runtime/files/slabs.hpp"
 #include "runtime/files/write_queue.hpp"
 
@@ -112,6 +113,7 @@ class Writer {
 
     constexpr double least_queue = 64e6;
     WriteQueue queue(std::max(record_bytes(problem_), least_queue));
+    queue.add(0, silence_hdf5);
     run([&](std::int64_t record, int buffer, const HostView& view) {
       unblock(buffer, view, [&](Hyperslab place, auto& values) {
         place.start.insert(place.start.begin(), record);

@@ -18,6 +18,7 @@ class OutputFile {
   // written while the run goes on, and the outputs after it.
   void write(const Collector& outputs,
              const std::function<void(const Execution::Scribe&)>& run) const;
+  [[nodiscard]] std::string temporary() const { return file_.temporary(); }
 
  private:
   AtomicFile file_;

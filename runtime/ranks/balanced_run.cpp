@@ -9,7 +9,7 @@
 namespace taskrun {
 
 BalancedRun::BalancedRun(const LoadedGraph& loaded, const PlannedJob& job)
-    : loaded_(loaded), epochs_{{&job, 0}} {
+    : loaded_(loaded), epochs_{{&job, 0}}, later_pauses_(pauses_in(job.problem)) {
   moving_seconds_ = seconds_of([&] { started_ = std::make_unique<StartedJob>(job); });
 }
 
@@ -29,8 +29,9 @@ Report BalancedRun::run(const Execution::Progress& progress, const Execution::Sc
 }
 
 // Every rank sees the same figures, and so comes to the same answer.
-bool BalancedRun::wants_new_plan(const Execution::Pause& pause) {
-  samples_.push_back(pause.busy_seconds - std::exchange(busy_seconds_, pause.busy_seconds));
+bool BalancedRun::wants_new_plan(double busy_seconds) {
+  --later_pauses_;
+  samples_.push_back(busy_seconds - std::exchange(busy_seconds_, busy_seconds));
   if (samples_.size() < samples_in_a_round) return false;
   std::ranges::sort(samples_);
   const double median = std::exchange(samples_, {})[samples_in_a_round / 2];
@@ -44,8 +45,8 @@ bool BalancedRun::wants_new_plan(const Execution::Pause& pause) {
   const double imbalance = imbalance_of(seconds);
   Report::Round& round = rounds_.emplace_back(Report::Round{imbalance});
   const double loss =
-      std::ranges::max(seconds) * (1 - 1 / imbalance) * static_cast<double>(pause.later_ones);
-  if (!can_move_ || imbalance < tolerated_imbalance ||
+      std::ranges::max(seconds) * (1 - 1 / imbalance) * static_cast<double>(later_pauses_);
+  if (!can_move_ || later_pauses_ == 0 || imbalance < tolerated_imbalance ||
       (!loaded_.job.planning.rebalance_every && loss < 2 * cost))
     return false;
 

@@ -24,12 +24,13 @@ class BalancedRun {
   [[nodiscard]] const std::vector<Epoch>& epochs() const { return epochs_; }
 
  private:
-  bool wants_new_plan(const Execution::Pause& pause);
+  bool wants_new_plan(double busy_seconds);
   [[nodiscard]] bool move_to(Division division);
 
   const LoadedGraph& loaded_;
   std::deque<PlannedJob> later_jobs_;
   std::vector<Epoch> epochs_;
+  std::int64_t later_pauses_;
   std::unique_ptr<StartedJob> started_, next_;
   double moving_seconds_ = 0;    // what a new plan costs: at first a guess, then the last one's
   std::vector<double> samples_;  // this rank's busy seconds between pauses

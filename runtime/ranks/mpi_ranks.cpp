@@ -291,7 +291,7 @@ std::shared_ptr<Ranks> Ranks::of_launcher() {
   if (size != started)
     throw InputError(
         "{} processes were started, but MPI joins {}; use the launcher of the MPI that taskrun was "
-        "built with",
+        "built with, as in 'srun --mpi=pmix', or set TASKRUN_MPI=off",
         started, size);
   return {new MpiRanks(MPI_COMM_WORLD, first_of_node(MPI_COMM_WORLD), true), [](Ranks* ranks) {
             ranks->share(std::string());  // a late failure still finds the listener

@@ -19,7 +19,7 @@ Launcher Launcher::of_environment() {
   if (wish != nullptr && strcasecmp(wish, "off") == 0) return {};
   for (const auto& [size, rank] : {std::pair("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"),
                                    {"PMI_SIZE", "PMI_RANK"},
-                                   {"SLURM_STEP_NUM_TASKS", "PMIX_RANK"}})
+                                   {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}})
     if (std::getenv(size) != nullptr && std::getenv(rank) != nullptr)
       return {std::atoi(std::getenv(size)), std::atoi(std::getenv(rank))};
   return {};

@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "scheduler/footprint.hpp"
 
@@ -34,6 +35,64 @@ void add_live_buffers(const Problem& problem, std::span<const Step> steps, std::
   }
 }
 
+class Pauser {
+ public:
+  explicit Pauser(Problem& problem) : problem_(problem) {}
+
+  // The loops among the steps get a pause about every so many iterations. The steps of a loop that
+  // a cadence has cut are loops of the same place. True if there is any pause.
+  bool add_to(std::vector<Step>& steps, const PauseInterval& interval_of) {
+    std::vector<size_t> paused;
+    for (const Step step : std::exchange(steps, {})) {
+      const std::int64_t interval = step.is_loop() ? interval_of(problem_.loops[step.index]) : 0;
+      const size_t index = steps.size();
+      steps.push_back(step);
+      if (interval > 0 && (pause_inside(step.index, interval) || pause_between(interval, steps)))
+        paused.push_back(index);
+    }
+    for (const size_t index : paused)
+      for (const size_t first : {index, index + 1})
+        add_live_buffers(problem_, std::span(steps).subspan(first), live);
+    return !paused.empty();
+  }
+
+  std::set<int> live;
+
+ private:
+  bool pause_inside(int index, std::int64_t interval) {
+    const Loop loop = problem_.loops[index];
+    if (loop.span <= interval) return false;
+    std::vector<Step> body = loop.steps;
+    const bool has_pauses = add_to(body, [&](const Loop& inner) {
+      return inner.place.part == loop.place.part ? interval : 0;
+    });
+    problem_.loops[index].steps = body;
+    return has_pauses;
+  }
+
+  // The iterations of the last step.
+  bool pause_between(std::int64_t interval, std::vector<Step>& steps) {
+    static const Codelet pause{.name = "a look at the ranks' balance",
+                               .implementations = {{DeviceKind::cpu, nullptr}},
+                               .duty = Duty::pause};
+    const Step step = steps.back();
+    const Loop loop = problem_.loops[step.index];
+    const std::int64_t length = std::max<std::int64_t>(interval / loop.span, 1);
+    if (loop.count < length) return false;
+    problem_.loops[step.index].count = length;
+    steps.back() = add_loop(
+        problem_, {.count = loop.count / length,
+                   .steps = {step, problem_.add_task({.codelet = &pause, .place = loop.place})},
+                   .place = loop.place});
+    if (loop.count % length == 0) return true;
+    steps.push_back(copy_of(problem_, step));
+    problem_.loops[steps.back().index].count = loop.count % length;
+    return true;
+  }
+
+  Problem& problem_;
+};
+
 }  // namespace
 
 double imbalance_of(std::span<const double> seconds) {
@@ -58,40 +117,24 @@ std::vector<double> rebalanced(std::span<const double> shares, std::span<const d
   return next;
 }
 
-void add_pauses(Problem& problem, const std::function<std::int64_t(const Loop&)>& interval) {
-  static const Codelet pause{.name = "a look at the ranks' balance",
-                             .implementations = {{DeviceKind::cpu, nullptr}},
-                             .duty = Duty::pause};
-  std::vector<Step> steps;
-  std::vector<size_t> paused;
-  for (const Step step : problem.steps) {
-    const bool is_counted = step.is_loop() && problem.loops[step.index].until < 0;
-    const std::int64_t count = is_counted ? problem.loops[step.index].count : 0;
-    const std::int64_t length = is_counted ? interval(problem.loops[step.index]) : 0;
-    if (length == 0 || count / length < std::int64_t{2} * samples_in_a_round) {
-      steps.push_back(step);
-      continue;
-    }
-    const Place place = problem.loops[step.index].place;
-    problem.loops[step.index].count = length;
-    paused.push_back(steps.size());
-    steps.push_back(
-        add_loop(problem, {.count = count / length,
-                           .steps = {step, problem.add_task({.codelet = &pause, .place = place})},
-                           .place = place}));
-    if (count % length == 0) continue;
-    steps.push_back(copy_of(problem, step));
-    problem.loops[steps.back().index].count = count % length;
-  }
-  problem.steps = steps;
+std::int64_t pauses_in(const Problem& problem) {
+  double pauses = 0;
+  problem.for_each_task(problem.steps, [&](int task, double times) {
+    pauses += problem.tasks[task].codelet->duty == Duty::pause ? times : 0;
+  });
+  return std::llround(pauses);
+}
 
-  std::set<int> live;
-  for (const size_t index : paused) {
-    add_live_buffers(problem, std::span(steps).subspan(index), live);
-    for (int buffer = 0; buffer < std::ssize(problem.buffers); ++buffer)
-      if (problem.buffers[buffer].is_output) live.insert(buffer);
-  }
-  problem.kept_at_pauses.assign(live.begin(), live.end());
+void add_pauses(Problem& problem, const PauseInterval& interval) {
+  Problem paused = problem;
+  Pauser pauser(paused);
+  pauser.add_to(paused.steps,
+                [&](const Loop& loop) { return loop.until < 0 ? interval(loop) : 0; });
+  if (pauses_in(paused) < std::int64_t{2} * samples_in_a_round) return;
+  for (int buffer = 0; buffer < std::ssize(paused.buffers); ++buffer)
+    if (paused.buffers[buffer].is_output) pauser.live.insert(buffer);
+  paused.kept_at_pauses.assign(pauser.live.begin(), pauser.live.end());
+  problem = std::move(paused);
 }
 
 }  // namespace taskrun

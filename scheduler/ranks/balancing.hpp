@@ -21,8 +21,11 @@ double imbalance_of(std::span<const double> seconds);
 std::vector<double> rebalanced(std::span<const double> shares, std::span<const double> work,
                                std::span<const double> seconds);
 
-// Gives each outer loop a pause after every interval(loop) iterations, if that is above 0 and
-// leaves enough pauses to gain by them.
-void add_pauses(Problem& problem, const std::function<std::int64_t(const Loop&)>& interval);
+// In iterations of the graph's own loop; 0: never. It may look at the problem as it was.
+using PauseInterval = std::function<std::int64_t(const Loop&)>;
+
+// Gives the outer loops that have no `until` their pauses, if that makes enough to gain by them.
+void add_pauses(Problem& problem, const PauseInterval& interval);
+std::int64_t pauses_in(const Problem& problem);
 
 }  // namespace taskrun

@@ -26,6 +26,13 @@ double size_of(const Problem& problem, const std::vector<Step>& steps) {
   return size;
 }
 
+bool has_flops(const Problem& problem, const std::vector<Step>& steps) {
+  bool has_them = false;
+  problem.for_each_task(steps,
+                        [&](int task, double) { has_them |= problem.tasks[task].cost.flops > 0; });
+  return has_them;
+}
+
 bool any_wishes(std::span<const std::vector<double>> wishes, Wish wish) {
   return std::ranges::any_of(wishes, [wish](const auto& one) { return one[wish] != 0; });
 }
@@ -121,7 +128,13 @@ Division::Division(const Problem& problem, const Catalog& catalog, const Plannin
   if (problem_.is_hosted || any_wishes(wishes, is_emulated)) return;
   const double seconds_of_a_unit = 1 / speed / size_of(problem_, problem_.steps);
   add_pauses(problem_, [&](const Loop& loop) {
-    const double iterations = sample_seconds / (seconds_of_a_unit * size_of(problem_, loop.steps));
+    constexpr double pauses_of_a_blind_loop = 32;
+    const auto span = static_cast<double>(loop.span);
+    double iterations = span * sample_seconds / (seconds_of_a_unit * size_of(problem_, loop.steps));
+    // Codelets that declare no flops may take any time.
+    if (!has_flops(problem_, loop.steps))
+      iterations =
+          std::min(iterations, span * static_cast<double>(loop.count) / pauses_of_a_blind_loop);
     return options.rebalance_every.value_or(iterations < 1e15 ? std::llround(std::ceil(iterations))
                                                               : 0);
   });

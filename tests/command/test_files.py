@@ -157,13 +157,16 @@ def test_the_report_says_what_the_table_says(taskrun, device):
     assert ways == ({("host", "cuda0"), ("cuda0", "host")} if device == "cuda" else set())
 
 
-def test_a_failed_write_keeps_the_old_output(taskrun):
+@pytest.mark.parametrize(
+    "words", [SMALL, ("mpdata", "--set=steps=500", "--set=dt=300", "--output-every=1")]
+)
+def test_a_failed_write_keeps_the_old_output(taskrun, words):
     (taskrun.folder / "out.nc").write_text("old")
 
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100000, 100000))
 
-    result = taskrun.run(*SMALL, "--output", "out.nc", preexec_fn=limit_file_size)
+    result = taskrun.run(*words, "--output", "out.nc", preexec_fn=limit_file_size)
     assert result.returncode == 1
     assert result.stderr.startswith("taskrun: out.nc: cannot be written")
     assert taskrun.snapshot() == {"out.nc": b"old"}

@@ -60,6 +60,9 @@ for is_divided in (True, False):
             job.run()
         assert job.report()["plans"] == 1
         results.append(arrays["psi"])
+        if is_divided:
+            job.set(dt=[700, 600, 700][world.rank])
+            assert "differ" in refusal(job.run)
         job.set(dt=1e7)
         assert "largest stable step" in refusal(job.run)
 assert np.array_equal(results[0], results[1][mine])
@@ -115,6 +118,7 @@ with taskrun.Job("mpdata", devices="cpu", standard_case=True, quiet=True) as job
     assert "not the Fortran handle" in refusal(lambda: job.use_communicator(12345))
     job.use_communicator(world)
     assert "did you mean 'node'" in refusal(lambda: job.own("nodes", 5))
+    assert "can own points of 'node'" in refusal(lambda: job.own("level", 2))
     assert "at least 1 point" in refusal(lambda: job.own("node", world.rank))
     job.set(grid="O8", steps=1, dt=9)
     job.own("node", 5)
@@ -187,11 +191,13 @@ def test_the_partition_cuts_skillings_order_by_weight(module, axes):
 
 def test_the_partition_of_odd_clouds(module):
     assert module.partition(np.zeros((0, 3)), 4).size == 0
-    assert list(module.partition(np.ones((4, 2)), 2)) == [0, 0, 1, 1]
+    assert list(module.partition(np.ones((4, 2)), 4 / 2, None)) == [0, 0, 1, 1]
     for arguments, saying in [
         (([[0, 1], [np.nan, 2]], 2), "point 1 has the coordinate nan"),
         ((np.ones((3, 4)), 2), "1, 2 or 3 coordinates"),
         ((np.ones(3), 2), "shape"),
+        ((np.ones((3, 2)), 2.5), "no whole number"),
+        ((np.ones((4, 2)), 2, np.ones((2, 2))), "must be a list"),
         ((np.ones((3, 2)), 0), "no share is above 0"),
         ((np.ones((3, 2)), 2, [1, -1, 1]), "weight 1 is -1"),
         ((np.ones((3, 2)), 2, [1, 1]), "3 points, but 2 weights"),

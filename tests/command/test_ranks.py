@@ -149,8 +149,9 @@ def test_a_ranks_memory_falls_with_their_number(taskrun, mpirun, words):
     assert megabytes(4) - program < 0.3 * (megabytes(1) - 60)
 
 
-def test_a_slow_rank_hands_work_to_the_others(taskrun, mpirun, toiling):
-    words = [*toiling, "--rebalance=2", "--set=steps=67", "--report=run.json", "--output=out.nc"]
+@pytest.mark.parametrize("more", ["", "--rebalance=2 --output-every=13"])
+def test_a_slow_rank_hands_work_to_the_others(taskrun, mpirun, toiling, more):
+    words = [*toiling, *more.split(), "--set=steps=67", "--report=run.json", "--output=out.nc"]
     mpirun(3, *words, TOIL_SLOW="1")
     ranks = json.loads((taskrun.folder / "run.json").read_text())["ranks"]
     imbalances = [one["imbalance"] for one in ranks["rounds"]]
@@ -167,6 +168,7 @@ def test_a_slow_rank_hands_work_to_the_others(taskrun, mpirun, toiling):
         "mpdata --set=grid=O12 --set=case=B --set=steps=61 --set=dt=900 --output-every=4",
         "mpdata-structured --set=nx=40 --set=steps=61",
         "physics --set=columns=200 --set=steps=25 --set=radiation_every=2",
+        "physics --set=columns=200 --set=steps=31 --set=radiation_every=5 --output-every=12",
         "timestep --set=grid=O6 --set=levels=11 --set=steps=10 --set=radiation_every=1",
     ],
     ids=lambda words: words.split()[0],
@@ -205,10 +207,11 @@ def test_a_task_that_fails_ends_all_ranks(mpirun, toiling, rank):
     mpirun.fails(3, *words, status=1, saying=saying, TOIL_FAILS=rank)
 
 
-def test_a_rank_that_is_killed_ends_the_others_and_leaves_no_file(taskrun, mpirun, toiling):
+@pytest.mark.parametrize("rank", "01")
+def test_a_rank_that_is_killed_ends_the_others_and_leaves_no_file(taskrun, mpirun, toiling, rank):
     before, start = taskrun.snapshot(), time.monotonic()
     words = [*toiling, "--set=steps=1000000", "--output-every=5", "--output=out.nc"]
-    assert mpirun.run(3, *words, TOIL_DIES="1").returncode == 128 + 9
+    assert mpirun.run(3, *words, TOIL_DIES=rank).returncode == 128 + 9
     assert time.monotonic() - start < 60  # of hours
     assert taskrun.snapshot() == before
 
@@ -216,6 +219,13 @@ def test_a_rank_that_is_killed_ends_the_others_and_leaves_no_file(taskrun, mpiru
 def test_other_commands_speak_once(taskrun, mpirun):
     assert mpirun(3, "--version") == taskrun("--version")
     assert mpirun(3, "check", "gcr") == taskrun("check", "gcr")
+
+
+def test_a_script_may_check_before_it_runs(taskrun, mpirun):
+    script = f"{taskrun.binary} check gcr && {taskrun.binary} gcr --set grid=O6 --devices cpu"
+    result = mpirun.start(2, "sh", "-c", script)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "ranks      2" in result.stdout
 
 
 def test_ranks_may_stay_apart(mpirun):

@@ -230,12 +230,13 @@ Action define_main(CLI::App& app, const std::shared_ptr<Ranks>& ranks) {
 
 }  // namespace
 
-ExitStatus dispatch(int argc, char** argv, const std::shared_ptr<Ranks>& ranks) {
+ExitStatus dispatch(int argc, char** argv, std::shared_ptr<Ranks>& ranks) {
   const auto named = std::find_if(commands.begin(), commands.end(), [&](const Command& command) {
     return argc > 1 && command.name == argv[1];
   });
   const bool is_run = named == commands.end();
-  const bool speaks = !ranks || ranks->own() == 0;
+  if (is_run) ranks = Ranks::of_launcher();
+  const bool speaks = (ranks ? ranks->own() : Launcher::of_environment().rank) == 0;
   if (!is_run && !speaks) return success;
   CLI::App app(
       is_run ? "Runs a graph of numerical tasks on CPUs, GPUs and FPGAs." : named->description,

@@ -39,7 +39,8 @@ struct GenerateOptions {
 };
 
 // Parses the command line, and calls one of the others. Only a run is for all the ranks, if any.
-ExitStatus dispatch(int argc, char** argv, const std::shared_ptr<Ranks>& ranks);
+// Only a run starts MPI, and sets `ranks`.
+ExitStatus dispatch(int argc, char** argv, std::shared_ptr<Ranks>& ranks);
 
 ExitStatus run_graph(const RunOptions& options);
 ExitStatus plan_graph(const RunOptions& options);

@@ -22,7 +22,6 @@ extern "C" void stop(int signal) {
 int guarded(int argc, char** argv, const std::vector<Policy>& policies) {
   std::shared_ptr<Ranks> ranks;
   try {
-    ranks = Ranks::of_launcher();
     std::for_each(policies.begin(), policies.end(), register_policy);
     const ExitStatus status = dispatch(argc, argv, ranks);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)

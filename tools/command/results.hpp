@@ -17,6 +17,9 @@ class Results {
   Results(const RunOptions& options, const LoadedGraph& loaded, const Problem& problem,
           std::vector<std::string>& in_use);
 
+  // The file that grows while the run goes on, or nothing.
+  [[nodiscard]] std::string unfinished() const { return netcdf_ ? netcdf_->temporary() : ""; }
+
   // Calls `run` once, with the scribe for the output steps, and writes every file.
   void write(const Collector& outputs,
              const std::function<void(const Execution::Scribe&)>& run) const;

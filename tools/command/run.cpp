@@ -56,6 +56,9 @@ ExitStatus run_graph(const RunOptions& options) {
   const Results results(options, loaded, job.problem, in_use);
   const ReportFiles reports =
       speaks ? ReportFiles(options.reports, options.trace, in_use) : ReportFiles({}, "", {});
+  if (job.ranks)
+    if (std::string unfinished = job.ranks->share(results.unfinished()).front(); !speaks)
+      AtomicFile::watch_over(std::move(unfinished));
 
   Summary summary{job};
   if (!reports.empty() || job.ranks)

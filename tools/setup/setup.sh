@@ -6,6 +6,7 @@ shopt -s inherit_errexit
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build=$(realpath -ms "${TASKRUN_BUILD:-$root/build}")
 cache=$(realpath -ms "${TASKRUN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/taskrun}")
+export CCACHE_SLOPPINESS=pch_defines,time_macros # or it would not cache with precompiled headers
 
 say() { echo "taskrun set-up: $*" >&2; }
 die() {

@@ -25,12 +25,23 @@ def curve_order(points: ArrayLike) -> NDArray[np.int64]:
     return order
 
 
+def _list(name: str, values: ArrayLike) -> NDArray[np.float64]:
+    if np.ndim(values) != 1:
+        raise _core.InputError(f"the {name} have the shape {np.shape(values)}, but must be a list")
+    return _flat(values)
+
+
 def partition(
-    points: ArrayLike, shares: int | ArrayLike, weights: ArrayLike = ()
+    points: ArrayLike, shares: int | ArrayLike, weights: ArrayLike | None = None
 ) -> NDArray[np.int32]:
     """The part of each point. `shares` has the parts' weights, or counts equal ones."""
     count, axes = _axes(points)
-    sizes = np.ones(max(int(shares), 0)) if isinstance(shares, int | np.integer) else _flat(shares)
+    if np.ndim(shares) == 0:
+        number = np.asarray(shares, np.float64).item()
+        if not number.is_integer():
+            raise _core.InputError(f"{number} is no whole number of parts")
+        shares = np.ones(max(int(number), 0))
+    loads = _list("weights", () if weights is None else weights)
     parts = np.empty(count, np.int32)
-    _core.partition(_flat(points), axes, _flat(weights), sizes, parts)
+    _core.partition(_flat(points), axes, loads, _list("shares", shares), parts)
     return parts
