@@ -177,6 +177,7 @@ class Sizer {
       return;
     }
     std::vector<Cadence> cadences;
+    cadences.reserve(from.every.size() + 1);
     std::vector<std::int64_t> singled_out;
     for (const auto& entry : from.every) cadences.push_back(cadence_of(entry.second));
     if (&from == time_loop_) {

@@ -1,6 +1,7 @@
 #include "reports/rank_reports.hpp"
 
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 namespace taskrun {
 
@@ -100,9 +101,9 @@ Tracks own_tracks(const Summary& summary, const std::vector<BalancedRun::Epoch>&
   std::span<const Event> events = summary.report.events;
   events = events.first(std::min(events.size(), most_slices / summary.job.problem.ranks()));
   Tracks tracks;
-  for (auto epoch = epochs.rbegin(); epoch != epochs.rend(); ++epoch) {
-    const size_t first = std::min(epoch->first_event, events.size());
-    tracks.add(*epoch->job, events.subspan(first));
+  for (const BalancedRun::Epoch& epoch : std::views::reverse(epochs)) {
+    const size_t first = std::min(epoch.first_event, events.size());
+    tracks.add(*epoch.job, events.subspan(first));
     events = events.first(first);
   }
   return tracks;

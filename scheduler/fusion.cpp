@@ -35,8 +35,9 @@ class Fuser {
     for (std::span<const Step> rest = steps; !rest.empty();) {
       std::optional<Task> task =
           starts_with_run(rest) && is_chosen_(rest.front().index) ? join(rest) : std::nullopt;
-      result.push_back(task ? problem_.add_task(std::move(*task)) : rest.front());
-      rest = rest.subspan(task ? fused_.replaces.size() : 1);
+      const size_t taken = task ? fused_.replaces.size() : 1;
+      result.push_back(task ? problem_.add_task(*std::move(task)) : rest.front());
+      rest = rest.subspan(taken);
     }
     steps = std::move(result);
   }

@@ -252,7 +252,7 @@ class Planner {
     try {
       auto [plan, platform] = realise(problem, platform_, std::move(placement));
       if (options_.resident) require_residence(problem, platform, plan);
-      const Prediction predicted = plan.predicted;
+      Prediction predicted = plan.predicted;
       note_if_alone(predicted);
       const Outcome judged = with_margin(problem, plan);
       if (!best_ || wins(predicted, judged))

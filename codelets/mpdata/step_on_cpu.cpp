@@ -117,7 +117,7 @@ class CpuStep : public Kernel {
           is_flat_ ? mesh::PortView<Real>{nullptr, levels, 0, nodes * levels + gap, 0, window}
                    : mesh::PortView<Real>{nullptr, values, 0, padded, 0, window};
       offsets_[array] = window_values_;
-      window_values_ += std::int64_t{nodes} * values + gap * slices[array];
+      window_values_ += std::int64_t{nodes} * values + std::int64_t{gap} * slices[array];
     }
     const std::int64_t bytes = window_values_ * std::int64_t{sizeof(Real)} * device_.info().threads;
     windows_ = device_.shared("MPDATA's windows " + std::to_string(bytes),

@@ -65,6 +65,7 @@ std::vector<Table> tables_of(Device& device, const LegendreShape& shape, Directi
   const std::vector<FourierRow>& waves = recurrence->layout.rows;
   const std::vector<double> factors = recurrence->row_factors(direction, shape.is_vector);
   std::vector<RowOnChip> rows;
+  rows.reserve(factors.size());
   for (size_t row = 0; row < factors.size(); ++row)
     rows.push_back({row < waves.size() ? waves[row] : FourierRow{-1, -1, 0, 0},
                     recurrence->squared_sines[row], factors[row],

@@ -52,7 +52,7 @@ class Seating {
       for (int place = 0; guest != guests_.end() && guest->node < end; ++guest, ++place) {
         if (place == shape_.seats) return false;
         positions_[guest->node] = row % rows_in_a_window * shape_.seats + place;
-        guest->seat = seats + row * shape_.seats + place;
+        guest->seat = seats + std::int64_t{row} * shape_.seats + place;
       }
     }
     for (const Guest& seated : guests_) {

@@ -75,6 +75,7 @@ HostArray::HostArray(const Graph& graph, int buffer, Array array)
     throw InputError("'{}' cannot have the shape {}", name(), text_of(array_.shape));
   if (!is_blocked_ && shape_.size() != rank) {
     std::vector<std::string> plain;
+    plain.reserve(buffer_->dimensions.size());
     for (const int dimension : buffer_->dimensions)
       plain.push_back(graph.dimensions[dimension].name);
     std::vector<std::string> blocked = plain;

@@ -145,7 +145,7 @@ void add_codelet(const CodeletInfo& info, const Callbacks& callbacks) {
       codelet.validate = callbacks.real == Array::Type::float64
                              ? refuse_other_precision<Precision::float64>
                              : refuse_other_precision<Precision::float32>;
-    const std::shared_ptr<CallbackCodelet> shared(new CallbackCodelet{info, callbacks});
+    const auto shared = std::make_shared<CallbackCodelet>(info, callbacks);
     const auto make = [shared](const KernelSetup& setup) {
       return std::make_unique<CallbackKernel>(shared, setup);
     };

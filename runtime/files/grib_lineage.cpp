@@ -4,6 +4,7 @@ namespace taskrun {
 
 GribLineage lineage_of(const Problem& problem, int buffer, const InputFiles* inputs) {
   std::vector<GribLineage> all;
+  all.reserve(problem.buffers.size());
   for (const Buffer& one : problem.buffers)
     all.push_back({one.is_input && inputs != nullptr ? inputs->messages_of(one.dataset)
                                                      : std::vector<const GribFile::Field*>(),

@@ -241,6 +241,7 @@ class Writer {
     const BlockRange points = view.points().within({0, all});
     const bool omits_axis = problem_.file_dimensions(index).size() < buffer.dimensions.size();
     std::vector<std::int64_t> shape;
+    shape.reserve(buffer.dimensions.size());
     for (const int dimension : buffer.dimensions)
       shape.push_back(problem_.dimensions[dimension].size);
     view.visit([&](auto* from) {

@@ -79,7 +79,7 @@ void Exchanger::submit(const Task& task, const Naming& naming, const Engine::Cla
   std::set<Engine::Handle> messages;
   for (const Round& round : rounds)
     for (const Message& message : round) messages.insert(handle_of(message, naming));
-  for (const Engine::Handle handle : messages) all.data.push_back({handle, Access::read_write});
+  for (Engine::Handle handle : messages) all.data.push_back({handle, Access::read_write});
 
   const bool transposes = task.codelet->duty == Duty::transpose;
   const bool packs = transposes && !Transposition(workspace_.problem, task).to_points;

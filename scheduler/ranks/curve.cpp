@@ -170,7 +170,7 @@ std::vector<std::int64_t> put_in_boxes(const Cells& cells, std::span<std::int32_
 double checked_total(std::span<const double> values, const char* what) {
   double total = 0;
   for (const double& value : values) {
-    if (!(value >= 0 && std::isfinite(total += value)))
+    if (total += value; !(value >= 0 && std::isfinite(total)))
       throw InputError("{} {} is {}, but must be finite and at least 0", what,
                        &value - values.data(), value);
   }

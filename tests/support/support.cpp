@@ -200,6 +200,7 @@ Decision decided(const Problem& problem, const Platform& platform, const Plannin
 
 std::vector<std::unique_ptr<Device>> open_all(const Platform& platform) {
   std::vector<std::unique_ptr<Device>> devices;
+  devices.reserve(platform.devices.size());
   for (const DeviceInfo& info : platform.devices)
     devices.push_back(info.own_memory && info.kind == DeviceKind::cpu ? std::make_unique<Card>(info)
                                                                       : open_device(info));

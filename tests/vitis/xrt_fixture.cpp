@@ -182,7 +182,8 @@ void load(void* device, const axlf* image) {
   Dl_info place{};
   ElfW(Sym)* symbol = nullptr;
   dladdr1(table, &place, reinterpret_cast<void**>(&symbol), RTLD_DL_SYMENT);
-  void** const end = table + symbol->st_size / sizeof(void*);
+  const size_t entries = symbol->st_size / sizeof(void*);
+  void** const end = table + entries;
   char* const first_page =
       reinterpret_cast<char*>(table) - reinterpret_cast<std::uintptr_t>(table) % getpagesize();
   mprotect(first_page, reinterpret_cast<char*>(end) - first_page, PROT_READ | PROT_WRITE);

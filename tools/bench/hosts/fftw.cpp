@@ -33,6 +33,7 @@ int main(int argc, char** argv) {
 
   const auto for_each_field = [&](const auto& work) {
     std::vector<std::jthread> team;
+    team.reserve(threads);
     for (size_t thread = 0; thread < threads; ++thread)
       team.emplace_back([&, thread] {
         for (size_t field = thread; field < fields; field += threads)
