@@ -26,11 +26,14 @@ double size_of(const Problem& problem, const std::vector<Step>& steps) {
   return size;
 }
 
-bool has_flops(const Problem& problem, const std::vector<Step>& steps) {
-  bool has_them = false;
-  problem.for_each_task(steps,
-                        [&](int task, double) { has_them |= problem.tasks[task].cost.flops > 0; });
-  return has_them;
+// A user's codelet that declares no flops may take any time.
+bool has_unknown_cost(const Problem& problem, const std::vector<Step>& steps) {
+  bool is_unknown = false;
+  problem.for_each_task(steps, [&](int index, double) {
+    const Task& task = problem.tasks[index];
+    is_unknown |= task.codelet->cost != nullptr && task.cost.flops == 0;
+  });
+  return is_unknown;
 }
 
 bool any_wishes(std::span<const std::vector<double>> wishes, Wish wish) {
@@ -131,8 +134,7 @@ Division::Division(const Problem& problem, const Catalog& catalog, const Plannin
     constexpr double pauses_of_a_blind_loop = 32;
     const auto span = static_cast<double>(loop.span);
     double iterations = span * sample_seconds / (seconds_of_a_unit * size_of(problem_, loop.steps));
-    // Codelets that declare no flops may take any time.
-    if (!has_flops(problem_, loop.steps))
+    if (has_unknown_cost(problem_, loop.steps))
       iterations =
           std::min(iterations, span * static_cast<double>(loop.count) / pauses_of_a_blind_loop);
     return options.rebalance_every.value_or(iterations < 1e15 ? std::llround(std::ceil(iterations))

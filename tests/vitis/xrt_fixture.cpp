@@ -130,7 +130,10 @@ void execute(void*, unsigned handle) {
   auto* const packet = reinterpret_cast<ert_start_kernel_cmd*>(buffer_of(handle).host.data());
   const char* const registers =
       reinterpret_cast<char*>(packet) + size_t{4} * (2 + packet->extra_cu_masks);
-  const xrt::xclbin::ip unit = card().units.at(std::countr_zero(packet->cu_mask));
+  const std::uint32_t* const masks = &packet->cu_mask;
+  size_t mask = 0;
+  while (masks[mask] == 0) ++mask;
+  const xrt::xclbin::ip unit = card().units.at(32 * mask + std::countr_zero(masks[mask]));
   std::array<std::uint64_t, most_arguments> words{};
   for (const xrt::xclbin::arg& argument : unit.get_args()) {
     std::uint64_t& word = words.at(argument.get_index());
