@@ -192,6 +192,7 @@ Engine::Handle Workspace::make_token() { return tokens_.emplace_back(Engine::mak
 std::byte* Workspace::address(int storage, int memory, int tile) const {
   if (const Slab& slab = plan.storage[storage].slabs[memory]; slab.is_lent)
     return loans_.at(storage).array - slab.blocks.first * plan.storage[storage].block_bytes;
+  if (!memories_[memory]) return nullptr;  // a rank that has no points
   return memories_[memory].get() + plan.origin(problem, storage, memory, tile);
 }
 

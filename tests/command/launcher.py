@@ -10,6 +10,8 @@ MPIRUN = [
     *("mpirun", "--allow-run-as-root", "--oversubscribe", "--quiet"),
     *("--mca", "pml", "ob1", "--mca", "btl", "self,vader"),
 ]
+# Open MPI leaks in modules that it has unloaded by then, so no suppression can name them.
+NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}
 
 
 class Launcher:
@@ -33,7 +35,7 @@ class Launcher:
             capture_output=True,
             text=True,
             timeout=200,
-            env=os.environ | variables,
+            env=os.environ | NO_LEAK_CHECK | variables,
         )
 
     def run(self, ranks, *words, **variables):

@@ -138,6 +138,7 @@ def test_only_halos_cross_in_a_step(taskrun, mpirun):
     ],
     ids=lambda words: words.split()[0],
 )
+@pytest.mark.skipif("TASKRUN_SANITIZED" in os.environ, reason="the sanitizer has its own memory")
 def test_a_ranks_memory_falls_with_their_number(taskrun, mpirun, words):
     def megabytes(ranks):
         timed = ["/usr/bin/time", "-f", "%M", "-a", "-o", f"{ranks}.txt", taskrun.binary]
