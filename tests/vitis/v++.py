@@ -16,7 +16,8 @@ import sys
 import uuid
 from pathlib import Path
 
-MAY_NEED = r"(exp|log|sqrt|fmin|fmax|sinh?|cos|sincos|tanh)f?|mem(set|cpy)|stream_[a-z]+|_GLOBAL_OFFSET_TABLE_"
+MATH = r"(exp|log|sqrt|fmin|fmax|sinh?|cos|sincos|tanh)f?"
+MAY_NEED = MATH + r"|mem(set|cpy)|stream_[a-z]+|_GLOBAL_OFFSET_TABLE_"
 SCALAR, BUFFER, STREAM = 0, 1, 4
 METADATA, MEMORIES, CONNECTIONS, UNITS = 2, 6, 7, 8
 DDR4, STREAMING_CONNECTION = 1, 9
