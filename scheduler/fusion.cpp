@@ -33,11 +33,10 @@ class Fuser {
   void rewrite(std::vector<Step>& steps) {
     std::vector<Step> result;
     for (std::span<const Step> rest = steps; !rest.empty();) {
-      std::optional<Task> task =
+      const std::optional<Task> task =
           starts_with_run(rest) && is_chosen_(rest.front().index) ? join(rest) : std::nullopt;
-      const size_t taken = task ? fused_.replaces.size() : 1;
-      result.push_back(task ? problem_.add_task(*std::move(task)) : rest.front());
-      rest = rest.subspan(taken);
+      result.push_back(task ? problem_.add_task(*task) : rest.front());
+      rest = rest.subspan(task ? fused_.replaces.size() : 1);
     }
     steps = std::move(result);
   }
