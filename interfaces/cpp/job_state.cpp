@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "devices/cpu/topology.hpp"
 #include "graphs/dataflow.hpp"
 #include "interfaces/cpp/boundary.hpp"
-#include "reports/report_files.hpp"
+#include "runtime/files/atomic_file.hpp"
 #include "runtime/stopwatch.hpp"
 #include "scheduler/plan_file.hpp"
 #include "scheduler/ranks/exchanges.hpp"
@@ -480,49 +478,6 @@ void Job::State::save_plan(const std::string& path) {
                      job.policy);
   refuse_overwriting(path, loaded_->paths());
   AtomicFile(path).replace_with(plan_text(job, format_of(path, "plan")));
-}
-
-Summary Job::State::summary() {
-  wait();
-  if (!run_ || !run_->has_run()) throw InputError("there is no report: this plan has not run");
-  const PlannedJob& job = run_->job();
-  return {job, predicted_report(job.problem, job.platform, job.plan), run_->report(),
-          setup_seconds_};
-}
-
-RunReport Job::State::report() {
-  const Summary all = summary();
-  return public_report(all, run_->bytes_copied(), plans_, notices_);
-}
-
-void Job::State::save_report(const std::string& path) {
-  ReportFiles({path}, "", loaded_->paths()).write(summary());
-}
-
-RunReport public_report(const Summary& summary, std::int64_t bytes_copied, std::int64_t plans,
-                        const std::vector<std::string>& notices) {
-  using Json = nlohmann::ordered_json;
-  std::int64_t bytes_moved = 0;
-  for (const Transfer& transfer : summary.report.transfers) bytes_moved += transfer.bytes;
-  Json json = Json::parse(summary_json(summary));
-  json.erase("output_seconds");
-  json.erase("process_seconds");
-  json.update({{"bytes_moved", bytes_moved},
-               {"bytes_copied", bytes_copied},
-               {"plans", plans},
-               {"notices", notices}});
-  const Energy energy = summary.report.total_energy();
-  const Outcome& predicted = summary.expected;
-  return {summary.report.seconds,
-          energy.joules,
-          energy.is_measured,
-          predicted.seconds,
-          predicted.joules,
-          bytes_moved,
-          bytes_copied,
-          plans,
-          notices,
-          json.dump(2, ' ', false, Json::error_handler_t::replace)};
 }
 
 }  // namespace taskrun

@@ -26,7 +26,7 @@ double size_of(const Problem& problem, const std::vector<Step>& steps) {
   return size;
 }
 
-// A user's codelet that declares no flops may take any time.
+// A user's codelet that declares no flops may take any time. Shipped relayouts count too.
 bool has_unknown_cost(const Problem& problem, const std::vector<Step>& steps) {
   bool is_unknown = false;
   problem.for_each_task(steps, [&](int index, double) {
